@@ -1,0 +1,3 @@
+from omaweb.cli import main
+
+main()

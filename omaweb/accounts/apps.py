@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class AccountsConfig(AppConfig):
+    name = "omaweb.accounts"
+
+    def ready(self) -> None:
+        import omaweb.celery  # noqa: F401 - makes it the app that shared tasks are sent through
