@@ -1,0 +1,99 @@
+"""Stream a reply from an OpenAI-compatible endpoint."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+
+import aiohttp
+import httpx
+import orjson
+from httpx_sse import EventSource
+
+from common.text import clean
+from teams.llm.assembler import Assembler
+from teams.llm.connections import CONNECT_TIMEOUT_S, pool
+from teams.llm.egress import check_egress
+from teams.llm.failures import connection_failure, cut_stream, http_failure, unreadable_answer
+from teams.llm.parameters import common_parameters, thinking_of, thinking_parameters
+from teams.llm.provider import ProviderSpec
+from teams.llm.types import ModelRequest
+from teams.policies import EgressPolicy
+
+# The transport lets some of aiohttp's errors through, such as that for an answer that is not HTTP.
+NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, OSError)
+
+_EXTENSIONS = {"timeout": {"connect": CONNECT_TIMEOUT_S}}
+
+
+async def stream_reply(reply: Assembler, egress: Sequence[EgressPolicy]) -> None:
+    provider = reply.provider
+    assert provider.base_url
+    check_egress(provider.base_url, egress)
+    url, headers = _endpoint(provider.base_url, provider.key())
+    request = httpx.Request(
+        "POST", url, headers=headers, content=_body(provider, reply.request), extensions=_EXTENSIONS
+    )
+    try:
+        response = await pool().handle_async_request(request)
+    except NETWORK_ERRORS as error:
+        raise connection_failure(provider, error) from None
+    try:
+        await _read(response, reply)
+    except NETWORK_ERRORS:
+        if not reply.ended:
+            raise cut_stream(provider) from None
+    finally:
+        await response.aclose()
+
+
+async def _read(response: httpx.Response, reply: Assembler) -> None:
+    if response.status_code == 200 and "text/event-stream" in response.headers.get("content-type", ""):
+        # Read past [DONE] to the end of the body, or the connection could not be used again.
+        async for event in EventSource(response).aiter_sse():
+            if event.data == "[DONE]":
+                reply.ended = True
+            elif event.event == "error":
+                raise http_failure(reply.provider, 200, event.data, {})
+            elif event.data and event.event != "ping":
+                _add(reply, event.data)
+        return
+    await response.aread()
+    if response.status_code != 200:
+        raise http_failure(reply.provider, response.status_code, response.text, response.headers)
+    _add(reply, response.text)
+    reply.ended = True
+
+
+def _add(reply: Assembler, data: str) -> None:
+    try:
+        try:
+            chunk = orjson.loads(data)
+        except orjson.JSONDecodeError:
+            # orjson refuses NaN, and half of a surrogate pair whose other half is in the next chunk.
+            chunk = json.loads(data)
+        reply.add(chunk)
+    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+        raise unreadable_answer(reply.provider, data) from None
+
+
+def _body(provider: ProviderSpec, request: ModelRequest) -> bytes:
+    body = common_parameters(provider, request)
+    if thinking := thinking_of(request):
+        body |= thinking_parameters(provider.thinking_field, thinking)
+    body |= provider.extra_body | request.sampling.extra_body
+    body |= {"model": request.model, "messages": request.messages, "stream": True}
+    try:
+        return orjson.dumps(body)
+    except orjson.JSONEncodeError:
+        # orjson refuses lone surrogates, and integers of more than 64 bits.
+        return json.dumps(clean(body)).encode()
+
+
+@lru_cache(256)
+def _endpoint(base_url: str, key: str) -> tuple[httpx.URL, httpx.Headers]:
+    headers = {"Content-Type": "application/json", "User-Agent": "omaweb", **bearer(key)}
+    return httpx.URL(f"{base_url}/chat/completions"), httpx.Headers(headers)
+
+
+def bearer(key: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
