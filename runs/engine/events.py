@@ -131,12 +131,16 @@ class ContextRead(Event):
 
 
 class AgentStarted(Event):
-    """A conversation begins. `parent` is the delegating tool call, if there is one."""
+    """A conversation begins.
+
+    `parent` is the delegating tool call, if there is one. `budgets` names the agent budgets that it is charged to.
+    """
 
     type: Literal["agent.started"] = "agent.started"
     parent: str | None = None
     agent: str
     purpose: Purpose
+    budgets: list[str] = []
 
 
 class AgentFinished(Event):

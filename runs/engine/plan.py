@@ -72,3 +72,9 @@ class PlanPatch(Spec):
     add: list[PlannedTask] = []
     reassign: dict[str, str] = {}
     supersede: dict[str, str | None] = {}
+
+    def applied_to(self, task: PlannedTask) -> PlannedTask:
+        """A waiting task with its new agent and dependencies."""
+        parents = (self.supersede.get(parent, parent) for parent in task.depends_on)
+        depends_on = tuple(dict.fromkeys(parent for parent in parents if parent))
+        return task.model_copy(update={"assignee": self.reassign.get(task.id, task.assignee), "depends_on": depends_on})
