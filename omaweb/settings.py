@@ -1,11 +1,15 @@
 """Both profiles. Setting OMAWEB_REDIS_URL turns the embedded one into the scaled-out one."""
 
+import re
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 from filelock import FileLock
 
 from common.limits import limits
@@ -17,7 +21,27 @@ DATA_DIR = Path(env.str("OMAWEB_DATA_DIR", "") or "~/.omaweb").expanduser().reso
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 REDIS_URL: str = env.str("OMAWEB_REDIS_URL", "")
 EMBEDDED = not REDIS_URL
-PUBLIC_URL: str = env.str("OMAWEB_PUBLIC_URL", "").rstrip("/")
+
+
+def _public_url() -> str:
+    url: str = env.str("OMAWEB_PUBLIC_URL", "").rstrip("/").lower()
+    if url and not re.fullmatch(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d+)?", url):
+        raise ImproperlyConfigured("OMAWEB_PUBLIC_URL must look like https://omaweb.example.com, with no path.")
+    # Browsers leave a default port out of the Origin header.
+    return url.removesuffix(":443" if url.startswith("https") else ":80")
+
+
+def _allowed_hosts() -> list[str]:
+    public = [split_domain_port(urlsplit(PUBLIC_URL).netloc)[0]] if PUBLIC_URL else []
+    listed = [host.strip() for host in env.list("OMAWEB_ALLOWED_HOSTS", default=[])]
+    return ["localhost", "127.0.0.1", "[::1]", *public, *listed]
+
+
+def _choice(name: str, choices: Sequence[str], default: str) -> str:
+    value: str = env.str(name, "").lower() or default
+    if value not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}.")
+    return value
 
 
 def _stored_secret_key() -> str:
@@ -45,10 +69,24 @@ def _database() -> dict[str, Any]:
 
 DATABASES = {"default": _database()}
 SECRET_KEY = env.str("OMAWEB_SECRET_KEY", "") or _stored_secret_key()
-ALLOWED_HOSTS = env.list("OMAWEB_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_I18N = False
 TIME_ZONE = "UTC"
+
+PUBLIC_URL = _public_url()
+ALLOWED_HOSTS = _allowed_hosts()
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+
+# omaweb speaks plain HTTP, so an https address means that a proxy stands in front.
+BEHIND_TLS_PROXY = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = BEHIND_TLS_PROXY
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_TLS_PROXY else None
+SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+SECURE_REDIRECT_EXEMPT = ["^api/"]  # For commands and scrapers on the private network.
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if BEHIND_TLS_PROXY else 0
+ALLAUTH_TRUSTED_PROXY_COUNT = int(BEHIND_TLS_PROXY)
+# HSTS for subdomains, and preloading, are for the domain's owner to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -60,6 +98,7 @@ INSTALLED_APPS = [
     "django.forms",
     "allauth",
     "allauth.account",
+    "allauth.socialaccount",
     "auditlog",
     "ninja",
     "omaweb.accounts",
@@ -70,9 +109,13 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "omaweb.middleware.front_door",
     "django.middleware.security.SecurityMiddleware",
+    "omaweb.accounts.audit.remember_request",
+    "omaweb.middleware.api_shortcut",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -115,6 +158,39 @@ CONTENT_SECURITY_POLICY = {
 AUTHENTICATION_BACKENDS = ["omaweb.accounts.roles.RoleBackend"]
 LOGIN_URL = "/accounts/login/"
 LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
+ACCOUNT_ADAPTER = "omaweb.accounts.adapters.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
+ACCOUNT_SESSION_REMEMBER = True
+
+if not EMBEDDED:  # Every web process must count the same failed sign-ins.
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
+
+OIDC_ISSUER: str = env.str("OMAWEB_OIDC_ISSUER", "").rstrip("/")
+OIDC_ROLE = _choice("OMAWEB_OIDC_ROLE", ["none", "viewer", "operator", "reviewer"], "none")
+SOCIALACCOUNT_ADAPTER = "omaweb.accounts.adapters.OidcAdapter"
+if OIDC_ISSUER:
+    INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
+    _oidc_client = {
+        "provider_id": "sso",
+        "name": env.str("OMAWEB_OIDC_NAME", "") or "single sign-on",
+        "client_id": env.str("OMAWEB_OIDC_CLIENT_ID"),
+        "secret": env.str("OMAWEB_OIDC_CLIENT_SECRET", ""),
+        "settings": {"server_url": OIDC_ISSUER, "oauth_pkce_enabled": True},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_oidc_client]}}
+
+_email_url: str = env.str("OMAWEB_EMAIL_URL", "")
+EMAIL_ENABLED = bool(_email_url)
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("OMAWEB_EMAIL_FROM", "") or f"omaweb@{urlsplit(PUBLIC_URL).hostname or 'localhost'}"
+if EMAIL_ENABLED:
+    vars().update(env.email_url_config(_email_url))
 
 CHANNEL_LAYERS = {
     "default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 1000}}

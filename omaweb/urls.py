@@ -18,3 +18,7 @@ PAGES = [
 ]
 
 urlpatterns = [path("api/v1/", api.urls), *(path("", include(module)) for module in PAGES)]
+
+handler400 = "omaweb.errors.bad_request"
+handler404 = "omaweb.errors.not_found"
+handler500 = "omaweb.errors.server_error"

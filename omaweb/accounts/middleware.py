@@ -5,8 +5,9 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from common.access import user_of
+from common.access import READ
 from common.errors import Refusal
+from omaweb.errors import API_PREFIX, show
 
 
 class AccessMiddleware:
@@ -19,17 +20,13 @@ class AccessMiddleware:
         return self.get_response(request)
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: Any) -> HttpResponse | None:
-        if request.path.startswith("/api/") or not getattr(view, "login_required", True):
+        if request.path.startswith(API_PREFIX) or not getattr(view, "login_required", True):
             return None
         if not request.user.is_authenticated:
             return redirect_to_login(request.get_full_path())
-        try:
-            user_of(request)
-        except Refusal as refusal:
-            return self.process_exception(request, refusal)
+        if not request.user.has_perm(READ):
+            return render(request, "accounts/no_role.html", status=403)
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, Refusal):
-            return render(request, "refusal.html", {"refusal": error}, status=error.status)
-        return None
+        return show(request, error) if isinstance(error, Refusal) else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.contrib.auth.backends import ModelBackend
+from allauth.account.auth_backends import AuthenticationBackend
 from django.contrib.auth.models import Group, User
 
 from common.access import ADMINISTER, OPERATE, READ, REVIEW
@@ -16,14 +16,22 @@ ROLES = {
 }
 
 
+def group_of(role: str) -> Group:
+    return Group.objects.get_or_create(name=role)[0]
+
+
 def add_roles(user: User, roles: Iterable[str]) -> None:
-    user.groups.add(*(Group.objects.get_or_create(name=role)[0] for role in roles))
+    user.groups.add(*map(group_of, roles))
 
 
-class RoleBackend(ModelBackend):
+def roles_of(user: Any) -> list[str]:
+    if not hasattr(user, "roles"):
+        user.roles = [group.name for group in user.groups.all()]
+    return [role for role in ROLES if role in user.roles]
+
+
+class RoleBackend(AuthenticationBackend):  # type: ignore[misc]
     def get_all_permissions(self, user_obj: Any, obj: Any = None) -> set[str]:
         if not user_obj.is_active:
             return set()
-        if not hasattr(user_obj, "roles"):
-            user_obj.roles = list(user_obj.groups.values_list("name", flat=True))
-        return {permission for role in user_obj.roles for permission in ROLES.get(role, ())}
+        return {permission for role in roles_of(user_obj) for permission in ROLES[role]}

@@ -1,5 +1,3 @@
-from django.contrib.auth.decorators import login_not_required
-from django.http import HttpResponse
-from django.urls import path
+from django.urls import URLPattern
 
-urlpatterns = [path("healthz", login_not_required(lambda request: HttpResponse("ok")))]
+urlpatterns: list[URLPattern] = []
