@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, Protocol
 
 from common.schema import Spec, Text
 
@@ -34,3 +34,29 @@ class Tool:
     call: Callable[[Arguments], Awaitable[ToolResult]]
     consequential: bool = False
     preview: Callable[[Arguments], Awaitable[dict[str, str]]] | None = None
+
+
+class ToolError(Exception):
+    """An ordinary failure. The model gets the message as an error result."""
+
+
+class ToolsUnavailable(Exception):
+    """An agent cannot be given what it was granted, so its task fails."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+class Listener(Protocol):
+    """Hears what an external agent does while it works."""
+
+    def on_delta(self, kind: Literal["text", "reasoning"], text: str) -> None: ...
+
+    def tool_started(self, call_id: str, name: str, arguments: Arguments) -> None: ...
+
+    def tool_finished(self, call_id: str, output: str, is_error: bool) -> None: ...
+
+    async def permit(self, call_id: str, title: str, arguments: Arguments) -> bool:
+        """Asks a reviewer, which may take hours."""

@@ -1,0 +1,1 @@
+"""Every `@tool` in this package is a built-in tool."""
