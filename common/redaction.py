@@ -50,7 +50,7 @@ _QUERY_VALUE = re.compile(r"""[^\s&#"']*""")
 _WORD_VALUE = re.compile(r"""(?:\S*[^\s,;"')])?""")
 _JSON_VALUE = re.compile(r"[^\s,}]*")
 _LINE_VALUE = re.compile(r"[^\r\n]*")
-_PHRASE_VALUE = re.compile(r"(?:(?!, | [\w.-]++=)[^;\r\n])*", re.ASCII)
+_PHRASE_VALUE = re.compile(r"(?:(?!, | [\w.-]++=[^=\s;])[^;\r\n])*", re.ASCII)
 _QUOTED_VALUE = {'"': re.compile(r'[^"\r\n]*'), "'": re.compile(r"[^'\r\n]*")}
 
 

@@ -13,7 +13,7 @@ JOB = (
     "proofread|propose|publish|recommend|reconcile|refactor|release|research|review|rewrite|run|schedule|scrape|"
     "send|ship|summari[sz]e|survey|test|train|translate|update|upgrade|upload|validate|verify|visuali[sz]e)"
 )
-_CLAUSE = r"(?:^|[.;:!?,] |\n|\band |\bplease |\byou |\b(?:need|want|like) to )"
+_CLAUSE = r"(?:^|[.;:!?,] |\n|\band |\bplease |\byou |\b(?:need|want|like) to |\bthen )"
 # Any verb will do after "then", as long as it is an order: not "then the war ended" or "then finds home".
 _ORDER = (
     r"(?!(?:the|an?|i|we|he|she|it|they|this|some|again|and|or|in|on|at|by|to|is|was|what|week|month|year)\b)"
@@ -67,7 +67,7 @@ _CUES = {
         r"(?:협력|협업|분담)(?:해서|하여|해 )|서로 (?:검토|리뷰)",
     ],
     "It asks for work in parallel": [
-        rf"{_CLAUSE}(?:{JOB}|do|compare|process|locali[sz]e|[a-z]+ (?:the|all|both|these|each))\b"
+        rf"{_CLAUSE}(?:{JOB}|do|compare|process|locali[sz]e|[a-z]+ (?:all|both|these|each|the (?:two|three)))\b"
         r".*\b(?:in parallel|concurrently|simultaneously|at the same time)\b",
         rf"{_CLAUSE}(?:in parallel|concurrently|simultaneously|at the same time|meanwhile),? {_ORDER}",
         rf"(?:并行|並行|同时|同時|分别|分別)地?(?:{ZH_JOB}|进行|進行|处理|完成)",
@@ -75,8 +75,8 @@ _CUES = {
         rf"(?:동시에|병렬로|병행하여).{{0,20}}(?:{KO_JOB}|진행|실행)",
     ],
     "It asks for several deliverables": [
-        rf"{_CLAUSE}{JOB} (?!and\b|or\b)\S.*(?:[.;,] |\n|\b(?:and|plus) )(?:also )?{JOB} (?!and\b|or\b)\w",
-        rf"{_CLAUSE}(?:{_MAKE}|need|want) (?:me |us )?an? [^,.]+, an? [^,.]+(?:,| and) (?:and )?an? ",
+        rf"{_CLAUSE}{JOB} (?!and\b|or\b)\S.*(?:[.;,] |\n|\b(?:and|plus|then) )(?:also )?{JOB} (?!and\b|or\b)\w",
+        rf"(?:{_CLAUSE}(?:{_MAKE})|\bneed|\bwant) (?:me |us )?an? [^,.]+, an? [^,.]+(?:,| and) (?:and )?an? ",
         rf"{_CLAUSE}prepare (?:(?:[\w-]+ ){{0,2}}[\w-]+, ){{3,}}",
         rf"{ZH_JOB}.{{2,}}(?:并且?|並且?|以及|,|;|。)(?:为其|对其|再)?{ZH_JOB}.",
         rf"(?:{_ZH_MAKE})[^。]*(?:、[^、。]{{2,10}}){{3,}}",

@@ -20,16 +20,19 @@ _QUESTION = re.compile(
     r"|\?\s*$|什么|什麼|为何|如何|怎么|怎麼|哪|[吗嗎呢]。?$|(?:です|ます)か|とは|(?:나요|까요|니까|인가요)"
 )
 _REQUEST = re.compile(
-    r"\b(?:can|could|would|will) you\b|\bplease\b|^first\b|[请請]|帮我|幫我|能否|ください|もらえ|いただけ|주세요|주시|줄래"
+    r"\b(?:can|could|would|will) you\b|\bplease\b|^first\b|"
+    r"[请請]|帮我|幫我|能否|ください|もらえ|いただけ|주세요|주시|줄래"
 )
-_NEXT_ORDER = rf"[.;!?]\s|\n|$|(?:,? (?:and )?then|,? and|,) (?=(?:{JOB}|then|after|finally)\b)|, then\b"
+_NEXT_ORDER = rf"[.;!?]\s|\n|$|(?:,| and| then)+ (?={JOB} (?:an?|the|it|them|each|\d+|two|three)\b)|, (?:and )?then\b"
 # What follows these words is the subject of one job, up to where the next order begins.
 _DESCRIPTION = re.compile(
     r"(?:(?<=\bexplain )|(?<=\bdescribe )|(?<=\bdefine )|(?<!after )\b(?=(?:that|which|where|whether|about|how|why) ))"
     rf"(?!that is (?:done|finished|complete|ready)).+?(?={_NEXT_ORDER})|\bif [^.;\n]+?\bthen\b"
 )
 _MATERIAL = re.compile(
-    r"\b(?:this|these|the following)(?: sentence| text| line| phrase| paragraph)[^:\n]{0,30}:.*", re.S
+    r"\b(?:(?:this|these|the following) (?:sentence|text|line|phrase|paragraph)|"
+    r"(?:rewrite|rephrase|translate|proofread|summari[sz]e|shorten) (?:this|the following|to|into))[^:\n]{0,30}:.*",
+    re.S,
 )
 _ASKS_TO_EXPLAIN = re.compile(r"^(?:请|請)?(?:解释|解釋|介绍|说明)|(?:説明して|教えて)[^、]*$|(?:설명해|알려) ?\S*$")
 _CJK_JOB = re.compile(f"{ZH_JOB}|{JA_JOB}|{KO_JOB}")
