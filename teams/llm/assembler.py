@@ -7,7 +7,7 @@ from teams.llm.failures import cut_stream, http_failure
 from teams.llm.messages import estimate_tokens, tokens_in
 from teams.llm.provider import ProviderSpec
 from teams.llm.text_calls import calls_in_text
-from teams.llm.thinking import ThinkSplitter, split_unopened
+from teams.llm.thinking import CLOSE, OPEN, ThinkSplitter, split_unopened
 from teams.llm.tool_calls import CallCollector, with_unique_ids
 from teams.llm.types import ModelError, ModelRequest, OnDelta, Reply, Usage
 
@@ -33,9 +33,11 @@ class Assembler:
         self._counts: Chunk = {}
         self._stop = ""
         self._had_choice = False
+        self._last_chunk: Chunk = {}
 
     def add(self, chunk: Chunk) -> None:
         """Take a streamed chunk, or a whole completion."""
+        self._last_chunk = chunk
         if counts := chunk.get("usage"):
             self._counts = counts
         if chunk.get("error") or chunk.get("object") == "error":
@@ -66,6 +68,9 @@ class Assembler:
             raise ModelError("EMPTY_REPLY", message, retryable=True, usage=self._usage())
         calls = with_unique_ids(drafts, self.request.messages) if drafts else []
         reasoning = (reasoning + thought).strip()
+        if calls and reasoning and not self._opaque:
+            # Models that think in their text between tool calls, such as MiniMax's, need those thoughts back.
+            self._opaque["content"] = f"{OPEN}{reasoning}{CLOSE}\n{text}"
         reply = Reply(text=text, reasoning=reasoning, tool_calls=calls, truncated=truncated, opaque=self._opaque)
         return reply, self._usage()
 
@@ -93,9 +98,11 @@ class Assembler:
         for field in ("reasoning_details", "thinking_blocks"):
             for block in delta.get(field) or ():
                 _add_block(self._opaque.setdefault(field, []), block)
-        for field in ("extra_content", "encrypted_content", "provider_specific_fields"):
+        for field in ("extra_content", "encrypted_content"):
             if value := delta.get(field):
                 self._opaque[field] = value
+        if signatures := (delta.get("provider_specific_fields") or {}).get("thought_signatures"):
+            self._opaque["provider_specific_fields"] = {"thought_signatures": signatures}
         self._refusal += delta.get("refusal") or ""
 
     def _add_parts(self, parts: list[Chunk]) -> None:
@@ -116,7 +123,8 @@ class Assembler:
         if not (self._stop or self.ended):
             raise cut_stream(self.provider)
         if not self._had_choice:
-            raise ModelError("PROVIDER_ERROR", f"Provider {name} answered with no choices.", retryable=True)
+            said = json.dumps(self._last_chunk, ensure_ascii=False)
+            raise http_failure(self.provider, 200, f"its answer has no choices: {said}", {})
         if self._stop in FAULT_STOPS:
             raise ModelError("PROVIDER_ERROR", f"Provider {name} gave up on the reply: {self._stop}.", retryable=True)
         if self._stop in FILTER_STOPS or self._refusal:

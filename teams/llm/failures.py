@@ -37,18 +37,19 @@ _SETTING_FOR_PARAMETER = {
 
 
 def http_failure(provider: ProviderSpec, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
-    said = f"Provider {provider.name} answered {status}: {_detail(provider, body)}"
+    """A status of 200 stands for an error that came inside a successful response."""
+    said = f"Provider {provider.name} {'failed' if status == 200 else f'answered {status}'}: {_detail(provider, body)}"
     if 300 <= status < 400:
         return ModelError("PROVIDER_REDIRECTED", f"{said} No redirect is followed: set its URL to the final address.")
     if status == 402 or _OUT_OF_CREDIT.search(body):
         return ModelError("PROVIDER_QUOTA_EXCEEDED", f"{said} Add credit to that account, or use another provider.")
-    if status in (401, 403):
+    if status in (401, 403) or "API_KEY_INVALID" in body:
         return ModelError("PROVIDER_AUTH_FAILED", f"{said} An admin must check its key under Settings, Providers.")
     if status == 429:
         return ModelError("PROVIDER_RATE_LIMITED", said, retryable=True, retry_after_ms=_retry_after_ms(headers))
     if status == 413 or _TOO_LONG.search(body):
         return ModelError("CONTEXT_LENGTH_EXCEEDED", f"{said} Send less, or choose a model with a larger context.")
-    if status in (408, 409) or status >= 500 or status < 300:
+    if status in (200, 408, 409) or status >= 500:
         return ModelError("PROVIDER_ERROR", said, retryable=True, retry_after_ms=_retry_after_ms(headers))
     if status == 404:
         return ModelError("MODEL_NOT_FOUND", f"{said} Check the model's name, and the provider's URL.")
@@ -68,7 +69,7 @@ def cut_stream(provider: ProviderSpec) -> ModelError:
 
 
 def unreadable_answer(provider: ProviderSpec, body: str) -> ModelError:
-    message = f"Provider {provider.name} sent something other than a chat completion: {_detail(provider, body)}"
+    message = f"Provider {provider.name} sent an answer that omaweb cannot use: {_detail(provider, body)}"
     return ModelError("PROVIDER_ERROR", f"{message} Check its URL, which often ends in /v1.", retryable=True)
 
 

@@ -19,11 +19,11 @@ def assistant_message(reply: Reply, speaker: Speaker, *, same_provider: bool) ->
     text = reply.text
     if reply.reasoning and not opaque and isinstance(speaker, AgentSpec) and speaker.preserve_reasoning_as_text:
         text = f"<thinking>{_compressed(reply.reasoning, speaker.compress_reasoning_text)}</thinking>\n{text}"
-    message = {**opaque, "role": "assistant", "content": text}
+    message: Message = {"role": "assistant", "content": text}
     if reply.tool_calls:
         message["content"] = text or None
         message["tool_calls"] = [_call_in_history(call, same_provider) for call in reply.tool_calls]
-    return message
+    return message | opaque
 
 
 def estimate_tokens(messages: Iterable[Message]) -> int:

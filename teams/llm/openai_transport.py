@@ -4,25 +4,19 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 
-import aiohttp
 import httpx
 import orjson
 from httpx_sse import EventSource
 
 from common.text import clean
 from teams.llm.assembler import Assembler
-from teams.llm.connections import CONNECT_TIMEOUT_S, pool
+from teams.llm.connections import NETWORK_ERRORS, bearer, send
 from teams.llm.egress import check_egress
-from teams.llm.failures import connection_failure, cut_stream, http_failure, unreadable_answer
+from teams.llm.failures import cut_stream, http_failure, unreadable_answer
 from teams.llm.parameters import common_parameters, thinking_of, thinking_parameters
 from teams.llm.provider import ProviderSpec
 from teams.llm.types import ModelRequest
 from teams.policies import EgressPolicy
-
-# The transport lets some of aiohttp's errors through, such as that for an answer that is not HTTP.
-NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, OSError)
-
-_EXTENSIONS = {"timeout": {"connect": CONNECT_TIMEOUT_S}}
 
 
 async def stream_reply(reply: Assembler, egress: Sequence[EgressPolicy]) -> None:
@@ -30,13 +24,7 @@ async def stream_reply(reply: Assembler, egress: Sequence[EgressPolicy]) -> None
     assert provider.base_url
     check_egress(provider.base_url, egress)
     url, headers = _endpoint(provider.base_url, provider.key())
-    request = httpx.Request(
-        "POST", url, headers=headers, content=_body(provider, reply.request), extensions=_EXTENSIONS
-    )
-    try:
-        response = await pool().handle_async_request(request)
-    except NETWORK_ERRORS as error:
-        raise connection_failure(provider, error) from None
+    response = await send(provider, httpx.Request("POST", url, headers=headers, content=_body(provider, reply.request)))
     try:
         await _read(response, reply)
     except NETWORK_ERRORS:
@@ -47,7 +35,7 @@ async def stream_reply(reply: Assembler, egress: Sequence[EgressPolicy]) -> None
 
 
 async def _read(response: httpx.Response, reply: Assembler) -> None:
-    if response.status_code == 200 and "text/event-stream" in response.headers.get("content-type", ""):
+    if "text/event-stream" in response.headers.get("content-type", ""):
         # Read past [DONE] to the end of the body, or the connection could not be used again.
         async for event in EventSource(response).aiter_sse():
             if event.data == "[DONE]":
@@ -58,8 +46,6 @@ async def _read(response: httpx.Response, reply: Assembler) -> None:
                 _add(reply, event.data)
         return
     await response.aread()
-    if response.status_code != 200:
-        raise http_failure(reply.provider, response.status_code, response.text, response.headers)
     _add(reply, response.text)
     reply.ended = True
 
@@ -93,7 +79,3 @@ def _body(provider: ProviderSpec, request: ModelRequest) -> bytes:
 def _endpoint(base_url: str, key: str) -> tuple[httpx.URL, httpx.Headers]:
     headers = {"Content-Type": "application/json", "User-Agent": "omaweb", **bearer(key)}
     return httpx.URL(f"{base_url}/chat/completions"), httpx.Headers(headers)
-
-
-def bearer(key: str) -> dict[str, str]:
-    return {"Authorization": f"Bearer {key}"} if key else {}

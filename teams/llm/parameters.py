@@ -43,6 +43,7 @@ def effort_of(thinking: Thinking) -> str:
 
 def thinking_parameters(field: ThinkingField, thinking: Thinking) -> Parameters:
     on, budget = thinking.enabled, thinking.budget_tokens
+    effort = {"reasoning_effort": thinking.effort} if on and thinking.effort else {}
     match field:
         case "reasoning_effort":
             # Models that cannot reason refuse the parameter, even to turn it off.
@@ -52,11 +53,10 @@ def thinking_parameters(field: ThinkingField, thinking: Thinking) -> Parameters:
         case "reasoning":
             return {field: {"enabled": False}}
         case "thinking":
-            return {field: {"type": "enabled" if on else "disabled"}}
+            return {field: {"type": "enabled" if on else "disabled"}, **effort}
         case "enable_thinking":
             return {field: on, "thinking_budget": budget} if on and budget else {field: on}
         case "chat_template_kwargs":
-            effort = {"reasoning_effort": effort_of(thinking)} if on and thinking.effort else {}
             return {field: {"enable_thinking": on, **effort}}
         case _:
             return {}

@@ -1,6 +1,8 @@
 """What a provider is: where model calls go, with which key, and what that server can take."""
 
 import os
+import re
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -15,10 +17,13 @@ Kind = Literal["openai-compatible", "litellm", "demo"]
 ResponseFormat = Literal["json_schema", "json_object", "none"]
 MaxTokensField = Literal["max_tokens", "max_completion_tokens", "none"]
 ThinkingField = Literal["reasoning_effort", "reasoning", "thinking", "enable_thinking", "chat_template_kwargs", "none"]
+KeySource = Literal["stored", "environment", "aws", "none", "unreadable"]
 Rate = Annotated[float, Field(ge=0, le=10**6)]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[A-Za-z0-9_.-]+$")]
 
 EVERY_MODEL = "*"
+# litellm signs in to these with a login that it finds on the machine, whatever key it is given.
+VENDORS_WITH_OWN_LOGIN = ("github_copilot", "chatgpt")
 
 
 def _base_url(text: str) -> str:
@@ -32,6 +37,13 @@ def _base_url(text: str) -> str:
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
+def _variable_name(name: str) -> str:
+    # Capitals only, so that a key pasted here by mistake is not stored and shown.
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("Give the variable's name in capitals, such as OPENAI_API_KEY, and not the key itself")
+    return name
+
+
 def _header_safe(key: str) -> str:
     key = key.strip()
     if not (key.isascii() and key.isprintable()):
@@ -39,6 +51,7 @@ def _header_safe(key: str) -> str:
     return key
 
 
+VariableName = Annotated[str, Field(max_length=200), AfterValidator(_variable_name)]
 BaseUrl = Annotated[str, Field(max_length=2000), AfterValidator(_base_url)]
 Key = Annotated[str, Field(max_length=8000), AfterValidator(_header_safe)]
 
@@ -61,17 +74,20 @@ class Price(Spec):
         ) / 1e6
 
 
-class ProviderSettings(Spec):
-    """All of a provider that is safe to show."""
+FREE = Price(input=0, output=0)
 
-    name: Name
+
+class ProviderSettings(Spec):
+    """How a provider is called. All of it is safe to show."""
+
     kind: Kind = "openai-compatible"
     base_url: BaseUrl | None = Field(None, alias="baseURL")
-    api_key_env: Word | None = Field(None, description="An environment variable that holds the key.")
+    api_key_env: VariableName | None = Field(None, description="An environment variable that holds the key.")
     vendor: Word | None = Field(None, description="litellm's name for the service, such as anthropic.")
     api_version: Word | None = Field(None, description="For Azure.")
     region: Word | None = Field(None, description="For Bedrock.")
     access_key_id: Word | None = Field(None, description="For Bedrock, when the key is a secret access key.")
+    aws_credential_chain: bool = Field(False, description="For Bedrock: use the server's own AWS role or profile.")
     max_concurrency: Count | None = None
     prices: dict[ModelName, Price] = Field({}, description="By model, or * for every model.")
     models: list[ModelName] = Field([], description="Suggested in forms. Agents may name others.")
@@ -83,21 +99,42 @@ class ProviderSettings(Spec):
 
 
 class ProviderSpec(ProviderSettings):
+    name: Name
     api_key: Key = Field("", repr=False, exclude=True)
 
     @model_validator(mode="after")
     def _can_be_called(self) -> Self:
-        if self.kind == "openai-compatible" and not self.base_url:
-            raise ValueError("An OpenAI-compatible provider needs a baseURL")
-        if self.kind == "litellm" and not self.vendor:
-            raise ValueError("A litellm provider needs a vendor, such as anthropic, gemini, azure or bedrock")
-        if self.vendor == "azure" and not self.base_url:
-            raise ValueError("Azure needs the resource's endpoint as its baseURL")
-        if self.vendor == "bedrock" and not self.region:
-            raise ValueError("Bedrock needs a region")
-        if self.api_key and self.api_key_env:
-            raise ValueError("Give a key or the name of an environment variable, not both")
+        if faults := list(self._faults()):
+            raise ValueError(". ".join(faults))
         return self
+
+    def _faults(self) -> Iterator[str]:
+        if self.kind == "openai-compatible" and not self.base_url:
+            yield "An OpenAI-compatible provider needs a baseURL"
+        if self.kind == "demo" and (self.base_url or self.api_key or self.api_key_env or self.prices):
+            yield "A demo provider has no baseURL, key or prices"
+        if (self.kind == "litellm") != bool(self.vendor):
+            yield "The kind litellm goes with a vendor, such as anthropic, gemini, azure or bedrock"
+        if self.vendor in VENDORS_WITH_OWN_LOGIN:
+            yield f"The vendor {self.vendor} would use a login found on the server. Use an OpenAI-compatible preset"
+        if self.vendor == "azure" and not self.base_url:
+            yield "Azure needs the resource's endpoint as its baseURL"
+        if self.vendor != "azure" and self.api_version:
+            yield "Only Azure takes an apiVersion"
+        if self.vendor == "bedrock" and not self.region:
+            yield "Bedrock needs a region"
+        if self.vendor != "bedrock" and (self.region or self.access_key_id or self.aws_credential_chain):
+            yield "Only Bedrock takes a region, an accessKeyId or awsCredentialChain"
+        if bool(self.api_key) + bool(self.api_key_env) + self.aws_credential_chain > 1:
+            yield "Give one source for the key: the key itself, an environment variable or the server's AWS role"
+        if self.access_key_id and self.aws_credential_chain:
+            yield "Leave out the accessKeyId to use the server's AWS role"
+
+    @property
+    def key_source(self) -> KeySource:
+        if self.aws_credential_chain:
+            return "aws"
+        return "environment" if self.api_key_env else "stored" if self.api_key else "none"
 
     @property
     def destination(self) -> tuple[str | None, ...]:
@@ -116,6 +153,10 @@ class ProviderSpec(ProviderSettings):
 
 class LockedProvider(ProviderSpec):
     """A provider whose stored key cannot be decrypted. Only the calls that need the key fail."""
+
+    @property
+    def key_source(self) -> KeySource:
+        return "unreadable"
 
     def key(self) -> str:
         message = f"The key of provider {self.name} cannot be read, because OMAWEB_SECRET_KEY changed."

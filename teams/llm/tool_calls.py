@@ -8,6 +8,8 @@ from typing import Any
 from teams.llm.messages import is_json_object
 from teams.llm.types import Message, ToolCall
 
+# OpenAI refuses longer ones, and a conversation may fall back to it.
+LONGEST_ID = 40
 OPAQUE_FIELDS = ("extra_content", "provider_specific_fields")
 
 
@@ -76,7 +78,9 @@ def with_unique_ids(drafts: list[DraftCall], history: list[Message]) -> list[Too
     spare = (f"call{number:05}" for number in itertools.count(len(taken)))
     calls = []
     for draft in drafts:
-        call_id = next(each for each in itertools.chain([draft.id], spare) if each not in taken)
+        call_id = next(
+            each for each in itertools.chain([draft.id], spare) if each not in taken and len(each) <= LONGEST_ID
+        )
         taken.add(call_id)
         calls.append(ToolCall(id=call_id, name=draft.name or "unnamed", arguments=draft.arguments, opaque=draft.opaque))
     return calls
