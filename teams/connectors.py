@@ -16,11 +16,9 @@ from common.errors import Conflict, Issue, NotFound, Refusal
 from common.loop import process_loop
 from teams.llm.egress import server_policies
 from teams.models import Connector, Team
-from teams.tools.connector import FIELDS_OF, ConnectorSettings, ConnectorSpec, KnownTool
+from teams.tools.connector import ConnectorSettings, ConnectorSpec, KnownTool
 from teams.tools.grants import known_tools
 from teams.tools.probe import Probe, probe
-
-SECRET_FIELDS = {"env", "headers"}
 
 
 def connector_specs() -> dict[str, ConnectorSpec]:
@@ -106,15 +104,11 @@ def _spec(config: str, secret: str) -> ConnectorSpec:
 
 def _store(row: Connector, entered: ConnectorSettings, secrets: dict[str, str], tools: list[KnownTool]) -> None:
     """The names of secrets stay readable, so that an admin who must enter them again knows which."""
-    field = _secret_field(entered)
-    config = entered.model_dump(mode="json", exclude=SECRET_FIELDS, exclude_defaults=True)
+    field = entered.secret_field
+    config = entered.model_dump(mode="json", exclude={field}, exclude_defaults=True)
     row.config = config | {field: dict.fromkeys(secrets, ""), "tools": [each.to_json() for each in tools]}
     row.secret = encrypt(json.dumps({field: secrets})) if secrets else ""
     row.save()
-
-
-def _secret_field(connector: ConnectorSettings) -> str:
-    return SECRET_FIELDS.intersection(FIELDS_OF[connector.kind]).pop()
 
 
 def _secrets(entered: ConnectorSettings, old: ConnectorSpec | None) -> dict[str, str]:
@@ -128,7 +122,7 @@ def _secrets(entered: ConnectorSettings, old: ConnectorSpec | None) -> dict[str,
     secrets = {name: value or stored.get(name, "") for name, value in entered.secrets.items()}
     if missing := ", ".join(name for name, value in secrets.items() if not value):
         why = f" again, because `{to_camel(moved)}` changed" if moved else ""
-        raise Refusal(issues=[Issue(f"Enter the value of {missing}{why}", _secret_field(entered))])
+        raise Refusal(issues=[Issue(f"Enter the value of {missing}{why}", entered.secret_field)])
     return secrets
 
 

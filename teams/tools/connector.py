@@ -101,8 +101,11 @@ class ConnectorSettings(Spec):
         return any(WORKSPACE_PLACEHOLDER in each for each in self.args)
 
     @property
+    def secret_field(self) -> str:
+        return "env" if self.command else "headers"
+
+    @property
     def secrets(self) -> dict[str, str]:
-        """The variables or the headers; no kind has both."""
         return {name: value.get_secret_value() for name, value in (self.env or self.headers).items()}
 
     def command_line(self, workspace: Path) -> list[str]:
