@@ -99,6 +99,12 @@ class Approval(models.Model):
         votes = self.votes.all()
         return [vote.reviewer for vote in votes if vote.version == self.version and vote.decision == Decision.APPROVE]
 
+    def deciders(self) -> list[str]:
+        """Whose votes closed the request. Nobody's, if it expired, was withdrawn or is still open."""
+        if self.status == Status.APPROVED:
+            return self.approvers()
+        return [vote.reviewer for vote in self.votes.all() if vote.decision != Decision.APPROVE]
+
     def verified_content(self) -> dict[str, Any] | None:
         """The content, or None if it is no longer what the engine or the last editor stored."""
         hashes = [self.original_hash, *(edit.request_hash for edit in self.edits.all())]

@@ -1,0 +1,114 @@
+"""One try at sending a notification, by email or by webhook."""
+
+import base64
+import hmac
+import json
+import secrets
+import smtplib
+import time
+from html import escape
+from http import HTTPStatus
+
+import httpx
+from django.conf import settings
+from django.core.mail import EmailMessage, get_connection
+from pydantic import PositiveFloat
+
+from approvals.models import Delivery, Destination
+from approvals.notifications.notices import Notice, notice_of, people_concerned
+from common.encryption import decrypt
+from common.errors import Refusal
+from common.limits import EnvironmentSettings
+from common.text import excerpt
+
+SECRET_PREFIX = "whsec_"
+WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+class NotificationSettings(EnvironmentSettings):
+    notification_timeout_s: PositiveFloat = 10
+    notification_retry_s: PositiveFloat = 10
+
+
+notification_settings = NotificationSettings()
+
+
+class Undelivered(Exception):
+    """Another try may work."""
+
+
+class Undeliverable(Undelivered):
+    """No try will work until an admin changes something."""
+
+
+class NobodyToTell(Undeliverable):
+    pass
+
+
+def send(delivery: Delivery) -> None:
+    transport = _email if delivery.destination.medium == Destination.Medium.EMAIL else _webhook
+    try:
+        transport(delivery, notice_of(delivery))
+    except Refusal as refusal:
+        raise Undeliverable(refusal.message) from None
+
+
+def new_signing_secret() -> str:
+    return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def _email(delivery: Delivery, notice: Notice) -> None:
+    destination = delivery.destination
+    if not settings.EMAIL_ENABLED:
+        raise Undeliverable("This server cannot send email. Set OMAWEB_EMAIL_URL and OMAWEB_EMAIL_FROM.")
+    recipients = [*destination.recipients, *(people_concerned(delivery) if destination.people_concerned else [])]
+    if not recipients:
+        raise NobodyToTell("Nobody to write to: none of the people concerned has an email address.")
+    message = EmailMessage(
+        subject=f"[omaweb] {excerpt(notice.headline, 200)}",
+        body="\n".join([notice.headline, "", *notice.lines, "", notice.url, ""]),
+        to=list(dict.fromkeys(recipients)),
+        headers={"Auto-Submitted": "auto-generated"},
+        connection=get_connection(timeout=notification_settings.notification_timeout_s),
+    )
+    try:
+        message.send()
+    except smtplib.SMTPResponseException as error:
+        failure = Undeliverable if error.smtp_code >= 500 else Undelivered
+        raise failure(f"The mail server refused it: {error}") from None
+    except OSError as error:
+        raise Undelivered(f"Could not hand it to the mail server: {error}") from None
+
+
+def _webhook(delivery: Delivery, notice: Notice) -> None:
+    destination = delivery.destination
+    payload = {"type": delivery.event, "timestamp": delivery.created_at.isoformat(), "text": _slack_text(notice)}
+    body = json.dumps({**payload, "data": notice.data})
+    headers = {"content-type": "application/json", **_signature(delivery.id, body, decrypt(destination.secret))}
+    timeout = notification_settings.notification_timeout_s
+    try:
+        # Streamed and left unread: the answer's body could be endless, or repeat the secret URL.
+        with httpx.stream("POST", decrypt(destination.url), content=body, headers=headers, timeout=timeout) as answer:
+            said = f"{destination.origin} answered {answer.status_code}"
+    except httpx.HTTPError as error:
+        raise Undelivered(f"Could not reach {destination.origin}: {error}") from None
+    if answer.is_redirect:
+        raise Undeliverable(f"{said}. Redirects are not followed: enter the final URL.")
+    if answer.is_server_error or answer.status_code in WORTH_RETRYING:
+        raise Undelivered(f"{said}.")
+    if not answer.is_success:
+        raise Undeliverable(f"{said}. Check the URL and the signing secret.")
+
+
+def _slack_text(notice: Notice) -> str:
+    """Escaped, so that a goal cannot mention a channel or disguise a link."""
+    headline, *lines = (escape(line, quote=False) for line in [notice.headline, *notice.lines])
+    return "\n".join([f"*{headline}*", *lines, f"<{notice.url}|Open in omaweb>"])
+
+
+def _signature(message_id: str, body: str, secret: str) -> dict[str, str]:
+    """The headers of the Standard Webhooks scheme."""
+    timestamp = str(int(time.time()))
+    key = base64.b64decode(secret.removeprefix(SECRET_PREFIX))
+    signed = base64.b64encode(hmac.digest(key, f"{message_id}.{timestamp}.{body}".encode(), "sha256")).decode()
+    return {"webhook-id": message_id, "webhook-timestamp": timestamp, "webhook-signature": f"v1,{signed}"}
