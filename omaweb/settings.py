@@ -44,10 +44,9 @@ def _choice(name: str, choices: Sequence[str], default: str) -> str:
     return value
 
 
-def _stored_secret_key() -> str:
+def _stored_secret_key(path: Path) -> str:
     if not EMBEDDED:
         raise ImproperlyConfigured("With OMAWEB_REDIS_URL, set the same OMAWEB_SECRET_KEY in every process.")
-    path = DATA_DIR / "secret-key"
     with FileLock(DATA_DIR / "secret-key.lock"):
         if not path.exists() or not path.read_text():
             path.touch(0o600)
@@ -68,7 +67,8 @@ def _database() -> dict[str, Any]:
 
 
 DATABASES = {"default": _database()}
-SECRET_KEY = env.str("OMAWEB_SECRET_KEY", "") or _stored_secret_key()
+SECRET_KEY_FILE = None if env.str("OMAWEB_SECRET_KEY", "") else DATA_DIR / "secret-key"
+SECRET_KEY = _stored_secret_key(SECRET_KEY_FILE) if SECRET_KEY_FILE else env.str("OMAWEB_SECRET_KEY")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_I18N = False
 TIME_ZONE = "UTC"
@@ -140,6 +140,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "omaweb.operations.health.worker_banner",
             ],
             "builtins": ["django.templatetags.static", "common.templatetags.ui"],
         },

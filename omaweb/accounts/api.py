@@ -1,9 +1,11 @@
 from django.http import HttpRequest, HttpResponse
-from ninja import Router
+from ninja import Query, Router
 
-from common.access import user_of
-from common.api import respond
+from common.access import ADMINISTER, user_of
+from common.api import Items, Limit, respond
+from common.paging import page_of
 from common.schema import Spec
+from omaweb.accounts.audit_log import AuditEntry, AuditFilter, entry_of, matching
 from omaweb.accounts.roles import roles_of
 
 router = Router(tags=["accounts"])
@@ -19,3 +21,10 @@ class Me(Spec):
 def me(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     return respond(Me(username=user.username, email=user.email, roles=roles_of(user)))
+
+
+@router.get("/audit", response=Items[AuditEntry], summary="List the audit log, newest first")
+def audit(request: HttpRequest, wanted: Query[AuditFilter], cursor: str = "", limit: Limit = 100) -> HttpResponse:
+    user_of(request, ADMINISTER)
+    rows, next_cursor = page_of(matching(wanted), cursor, limit)
+    return respond(Items[AuditEntry](items=[entry_of(row) for row in rows], next_cursor=next_cursor))

@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, URLResolver, include, path
 
 from common.access import ADMINISTER
-from omaweb.accounts.pages import people, sign_in, tokens
+from omaweb.accounts.pages import audit, people, sign_in, tokens
 
 
 def first_tab(request: HttpRequest) -> HttpResponse:
@@ -33,6 +33,9 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("settings/people/<int:person_id>/reactivate", people.reactivate),
     path("settings/tokens", tokens.tokens),
     path("settings/tokens/<int:token_id>/revoke", tokens.revoke),
+    path("settings/audit", audit.log),
+    path("settings/audit/export", audit.export),
+    path("settings/audit/<int:entry_id>", audit.entry),
 ]
 if settings.OIDC_ISSUER:
     urlpatterns.append(path("", include("omaweb.accounts.pages.oidc")))

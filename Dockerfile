@@ -1,0 +1,20 @@
+FROM python:3.11-slim AS build
+RUN python -m venv /opt/omaweb
+COPY requirements/run.txt /source/requirements/
+RUN /opt/omaweb/bin/pip install --no-cache-dir --require-hashes -r /source/requirements/run.txt
+COPY . /source
+RUN /opt/omaweb/bin/pip install --no-cache-dir --no-deps /source
+
+FROM python:3.11-slim
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends bubblewrap \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home omaweb \
+    && install --directory --owner omaweb --mode 700 /data
+COPY --from=build /opt/omaweb /opt/omaweb
+ENV PATH=/opt/omaweb/bin:$PATH OMAWEB_DATA_DIR=/data PYTHONUNBUFFERED=1
+USER 10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+CMD ["omaweb", "serve", "--host", "0.0.0.0", "--port", "8000"]

@@ -1,0 +1,128 @@
+"""Reading the audit log: its filters, its entries and its exports."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from datetime import UTC, date, datetime, time
+from typing import Any, Literal
+
+from auditlog.models import LogEntry
+from auditlog.registry import auditlog
+from django.contrib.contenttypes.models import ContentType
+from django.db.models import QuerySet
+from pydantic import Field
+
+from common.paging import page_of
+from common.schema import Spec
+from common.text import canonical_json
+from evals.formats.case_tables import FORMULA
+from runs.models import Run
+
+ACTIONS = {LogEntry.Action.CREATE: "created", LogEntry.Action.UPDATE: "changed", LogEntry.Action.DELETE: "deleted"}
+# Where a model's name is not the word that the product uses.
+KINDS = {"user": "person", "apitoken": "token", "vote": "decision", "edit": "approval edit"}
+FIELDS = {"groups": "roles", "is_active": "active", "expires_at": "expires"}
+COLUMNS = ("id", "at", "actor", "address", "action", "kind", "subject")
+
+
+class Change(Spec):
+    field: str
+    before: str | None
+    after: str | None
+
+
+class AuditEntry(Spec):
+    id: int
+    at: datetime
+    actor: str | None = Field(description="Null for a command on the server, and for omaweb itself.")
+    address: str | None
+    action: str
+    kind: str
+    subject: str
+    changes: list[Change]
+
+
+class AuditFilter(Spec):
+    q: str = Field("", description="Part of the subject's name.")
+    actor: str = ""
+    kind: str = ""
+    action: Literal["", "created", "changed", "deleted"] = ""
+    since: date | None = None
+    until: date | None = None
+
+
+def kinds() -> dict[str, int]:
+    """The id of the content type of each kind of thing that the log can hold."""
+    types = ContentType.objects.get_for_models(*auditlog.get_models(), Run)
+    return dict(sorted((_kind(each), each.pk) for each in types.values()))
+
+
+def matching(wanted: AuditFilter) -> QuerySet[Any]:
+    lookups = {
+        "object_repr__icontains": wanted.q or None,
+        "actor__username__iexact": wanted.actor or None,
+        "content_type": kinds().get(wanted.kind, 0) if wanted.kind else None,
+        "action": {name: number for number, name in ACTIONS.items()}.get(wanted.action),
+        "timestamp__gte": wanted.since and datetime.combine(wanted.since, time.min, UTC),
+        "timestamp__lte": wanted.until and datetime.combine(wanted.until, time.max, UTC),
+    }
+    given = {lookup: value for lookup, value in lookups.items() if value is not None}
+    return LogEntry.objects.filter(**given).select_related("actor")  # type: ignore[no-any-return]
+
+
+def entry_of(row: LogEntry) -> AuditEntry:
+    return AuditEntry(
+        id=row.pk,
+        at=row.timestamp,
+        actor=row.actor and row.actor.username,
+        address=row.remote_addr,
+        action=ACTIONS[row.action],
+        kind=_kind(ContentType.objects.get_for_id(row.content_type_id)),
+        subject=row.object_repr,
+        changes=[change for item in sorted(row.changes_dict.items()) if (change := _change(*item))],
+    )
+
+
+def as_csv(rows: QuerySet[Any]) -> Iterator[str]:
+    yield "\ufeff" + _csv_lines([[*COLUMNS, "changes"]])  # Without the mark, Excel does not read UTF-8.
+    for batch in _batches(rows):
+        entries = (entry.model_dump(mode="json") for entry in batch)
+        yield _csv_lines(
+            [*(str(entry[column] or "") for column in COLUMNS), canonical_json(entry["changes"])] for entry in entries
+        )
+
+
+def as_json(rows: QuerySet[Any]) -> Iterator[str]:
+    yield '{"items": ['
+    for number, batch in enumerate(_batches(rows)):
+        yield ("," if number else "") + ",".join(f"\n{entry.model_dump_json()}" for entry in batch)
+    yield "\n]}\n"
+
+
+def _batches(rows: QuerySet[Any]) -> Iterator[list[AuditEntry]]:
+    cursor = None
+    while True:
+        items, cursor = page_of(rows, cursor, 200)
+        yield [entry_of(row) for row in items]
+        if cursor is None:
+            return
+
+
+def _csv_lines(rows: Iterable[list[str]]) -> str:
+    lines = io.StringIO()
+    csv.writer(lines).writerows(["'" + cell if FORMULA.match(cell) else cell for cell in row] for row in rows)
+    return lines.getvalue()
+
+
+def _kind(content_type: ContentType) -> str:
+    return KINDS.get(content_type.model, str(content_type.name))
+
+
+def _change(field: str, values: Any) -> Change | None:
+    if isinstance(values, dict):  # How django-auditlog records a change of roles.
+        names = ", ".join(sorted(values["objects"]))
+        values = [None, names] if values["operation"] == "add" else [names, None]
+    before, after = (None if value in (None, "None", "") else str(value) for value in values)
+    if before is None and after is None:
+        return None
+    return Change(field=FIELDS.get(field, field.replace("_", " ")), before=before, after=after)

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class OperationsConfig(AppConfig):
+    name = "omaweb.operations"
+
+    def ready(self) -> None:
+        from omaweb.operations.retention import prune_when_due
+        from runs import hooks
+
+        hooks.sweep(prune_when_due)

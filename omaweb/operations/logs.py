@@ -1,0 +1,16 @@
+"""Log lines that name the run they are about."""
+
+import logging
+
+from runs.driver.logs import current_run_id
+
+
+def add_run_id(record: logging.LogRecord) -> bool:
+    record.run_id = getattr(record, "run_id", None) or current_run_id.get(None) or None
+    return True
+
+
+class TextFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        run = f" run={run_id}" if (run_id := getattr(record, "run_id", None)) else ""
+        return f"{self.formatTime(record)} {record.levelname} {record.name}{run}: {record.message}"
