@@ -26,6 +26,10 @@ class Unreachable(Refusal):
     code = "UNREACHABLE"
 
 
+class NotConnected(Unreachable):
+    """The request was never sent."""
+
+
 class Client:
     """Paths are those under /api/v1, and keywords are httpx's. Whatever goes wrong is raised as a Refusal."""
 
@@ -52,11 +56,11 @@ class Client:
     def request(self, method: str, path: str, **keywords: Any) -> httpx.Response:
         try:
             response = self._http.request(method, path, **keywords)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            advice = "Start it with `omaweb serve`, or set --url or OMAWEB_URL."
+            raise NotConnected(f"Cannot reach omaweb at {self.url} ({error}). {advice}") from None
         except httpx.TransportError as error:
-            raise Unreachable(
-                f"Cannot reach omaweb at {self.url} ({error or type(error).__name__}). "
-                "Start it with `omaweb serve`, or set --url or OMAWEB_URL."
-            ) from None
+            raise Unreachable(f"omaweb at {self.url} did not answer ({str(error) or type(error).__name__}).") from None
         if not response.is_success:
             raise self._refusal(response)
         return response
@@ -91,7 +95,8 @@ class Client:
 
     def _refusal(self, response: httpx.Response) -> Refusal:
         if response.status_code in (502, 503, 504):
-            return Unreachable(f"omaweb at {self.url} is not ready (HTTP {response.status_code}).")
+            cause = _stated_refusal(response) or f"It answered HTTP {response.status_code}."
+            return Unreachable(f"omaweb at {self.url} is not ready. {cause}")
         if response.status_code == 401:
             refusal = Refusal(f"{self.url} does not accept this token. `omaweb token` makes one.", code="UNAUTHORIZED")
         else:
