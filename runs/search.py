@@ -66,10 +66,18 @@ def find_runs(wanted: RunFilter) -> QuerySet[Run]:
     return runs
 
 
-def page_of_runs(wanted: RunFilter, cursor: str | None, limit: int = 50) -> Page[Run]:
-    """A page of `find_runs`, newest first, found by walking whichever index has the fewest candidates."""
+def page_of_runs(
+    wanted: RunFilter, cursor: str | None, limit: int = 50, *, among: QuerySet[Run] | None = None
+) -> Page[Run]:
+    """A page of `find_runs`, newest first. `among` can say what to load with each run."""
     if cursor and not RUN_ID.fullmatch(cursor):
         raise Refusal("cursor: Use the nextCursor of the page before.")
+    runs = Run.objects.all() if among is None else among
+    return page_of(runs.filter(pk__in=_newest_ids(wanted, cursor)[: limit + 1]), None, limit)
+
+
+def _newest_ids(wanted: RunFilter, cursor: str | None) -> QuerySet[Any, str]:
+    """Walks whichever index has the fewest candidates, and checks the other conditions on each."""
     first, beyond = _id_range(wanted)
     beyond = min(beyond, cursor or beyond)
     runs = find_runs(wanted).filter(pk__lt=beyond)
@@ -77,9 +85,8 @@ def page_of_runs(wanted: RunFilter, cursor: str | None, limit: int = 50) -> Page
         by_columns = _by_columns(wanted).filter(pk__lt=beyond).order_by("-pk").values_list("pk", flat=True)
         sparsest = min([*indexes, by_columns], key=_reach)
         if sparsest is not by_columns:
-            found = sparsest.filter(Exists(runs.filter(pk=OuterRef("run_id"))))
-            runs = Run.objects.filter(pk__in=found[: limit + 1])
-    return page_of(runs, None, limit)
+            return sparsest.filter(Exists(runs.filter(pk=OuterRef("run_id"))))
+    return runs.order_by("-pk").values_list("pk", flat=True)
 
 
 def _by_columns(wanted: RunFilter) -> QuerySet[Run]:

@@ -1,3 +1,68 @@
-from django.urls import URLPattern
+"""The Runs page. Its address holds every filter."""
 
-urlpatterns: list[URLPattern] = []
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from common.errors import Refusal
+from common.templatetags.ui import STATUSES
+from runs.models import Run, RunStatus
+from runs.search import RunFilter, page_of_runs
+from teams.models import Team
+
+
+class Row(NamedTuple):
+    run: Run
+    elapsed: timedelta | None
+    tokens: int
+
+
+def for_rows(runs: QuerySet[Run]) -> QuerySet[Run]:
+    return runs.select_related("started_by").defer("output", "routing", "metadata")
+
+
+def rows_of(runs: list[Run]) -> list[Row]:
+    now = timezone.now()
+    return [
+        Row(run, run.started_at and (run.ended_at or now) - run.started_at, run.input_tokens + run.output_tokens)
+        for run in runs
+    ]
+
+
+@require_safe
+def list_runs(request: HttpRequest) -> HttpResponse:
+    given: dict[str, object] = {name: value for name in RunFilter.model_fields if (value := request.GET.get(name))}
+    labels = [label for label in request.GET.getlist("metadata") if label.strip()]
+    given["metadata"] = labels
+    context = {
+        "given": given,
+        "filtered": any(given.values()),
+        "labels": [*labels, ""],
+        "teams": _including(given.get("team"), list(Team.objects.order_by("name").values_list("name", flat=True))),
+        "people": _including(
+            given.get("person"), list(User.objects.order_by("username").values_list("username", flat=True))
+        ),
+        "statuses": [(status, STATUSES[status].label) for status in RunStatus.values],
+    }
+    try:
+        page = page_of_runs(RunFilter.parse(given), request.GET.get("cursor"), among=for_rows(Run.objects.all()))
+    except Refusal as refusal:
+        return render(request, "runs/list.html", context | {"refusal": refusal}, status=refusal.status)
+    return render(
+        request, "runs/list.html", context | {"rows": rows_of(page.items), "next_url": page.next_url(request)}
+    )
+
+
+def _including(chosen: object, names: list[str]) -> list[object]:
+    """Runs outlive teams and people, so the address may name one that is gone."""
+    return [*names, chosen] if chosen and chosen not in names else [*names]
+
+
+urlpatterns = [path("runs", list_runs, name="runs")]
