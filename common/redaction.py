@@ -42,16 +42,14 @@ _NAME = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_ENCLOSED = re.compile(
-    r"""\\"(?P<escaped>(?:(?!\\").)*)|"(?P<double>(?:\\.|[^"\n])*)|'(?P<single>(?:\\.|[^'\n])*)"""
-    r"|(?P<group>(?!\[redacted\])\[[^\[\]\n]*\]|\{[^{}\n]*\})"
-)
+_QUOTED = re.compile(r"""\\"(?P<escaped>(?:(?!\\").)*)|"(?P<double>(?:\\.|[^"\n])*)|'(?P<single>(?:\\.|[^'\n])*)""")
+_BRACKETED = re.compile(r"\[[^\[\]\n]*\]|\{[^{}\n]*\}")
 _QUERY_VALUE = re.compile(r"""[^\s&#"']*""")
 _WORD_VALUE = re.compile(r"""(?:\S*[^\s,;"')])?""")
 _JSON_VALUE = re.compile(r"[^\s,}]*")
 _LINE_VALUE = re.compile(r"[^\r\n]*")
 _PHRASE_VALUE = re.compile(r"(?:(?!, | [\w.-]++=[^=\s;])[^;\r\n])*", re.ASCII)
-_QUOTED_VALUE = {'"': re.compile(r'[^"\r\n]*'), "'": re.compile(r"[^'\r\n]*")}
+_VALUE_IN_QUOTES = {'"': re.compile(r'[^"\r\n]*'), "'": re.compile(r"[^'\r\n]*")}
 
 
 def is_credential_name(name: str) -> bool:
@@ -99,11 +97,11 @@ def _redact_named_values(text: str) -> str:
 
 
 def _value_span(name: re.Match[str], before: str) -> tuple[int, int]:
-    if (enclosed := _ENCLOSED.match(name.string, name.end())) and enclosed.lastgroup:
-        return enclosed.span(enclosed.lastgroup)
-    value = _bare_value(name, before).match(name.string, name.end())
-    assert value, "every value pattern matches the empty string"
-    return value.span()
+    if (quoted := _QUOTED.match(name.string, name.end())) and quoted.lastgroup:
+        return quoted.span(quoted.lastgroup)
+    start = _BRACKETED.match(name.string, name.end()) or name
+    rest = _bare_value(name, before).match(name.string, start.end()) or start
+    return name.end(), rest.end()
 
 
 def _bare_value(name: re.Match[str], before: str) -> re.Pattern[str]:
@@ -114,6 +112,6 @@ def _bare_value(name: re.Match[str], before: str) -> re.Pattern[str]:
         return _QUERY_VALUE
     if name["flag"] or (name["sign"] == "=" and before in (" ", "\t")):
         return _WORD_VALUE
-    if before in _QUOTED_VALUE:
-        return _QUOTED_VALUE[before]
+    if before in _VALUE_IN_QUOTES:
+        return _VALUE_IN_QUOTES[before]
     return _LINE_VALUE if name["name"].lower().endswith("cookie") else _PHRASE_VALUE

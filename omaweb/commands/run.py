@@ -66,7 +66,8 @@ def command(
         run = start(client, body, idempotency_key or secrets.token_hex(16))
         if detach and not interrupted.is_set():
             brief = {"runId": run["id"], "status": run["status"], "url": f"{client.url}/runs/{run['id']}"}
-            return _print(brief if as_json else run["id"])
+            _print(brief if as_json else run["id"])
+            return
         with Progress(client, run["id"], quiet=quiet) as progress:
             run = follow(client, run["id"], interrupted, [progress.see, results.see])
             progress.conclude(run)

@@ -64,14 +64,16 @@ class Order:
         if self.saved_plan:
             saved = client.get(f"/plans/{quote(clean(self.saved_plan), safe='')}")
             work = {"team": saved["team"], "plan": saved["plan"]}
-        return work | {"goal": sys.stdin.read() if goal == "-" else goal for goal in goals}
+        if goals:
+            work["goal"] = sys.stdin.read() if goals[0] == "-" else goals[0]
+        return work
 
     def _team(self, client: Client, own: Any) -> Any:
         team = _read(Path(self.team), _settings) if self.team and _names_a_file(self.team) else self.team or own
         if not team:
             raise Refusal("Say which team runs this: --team NAME or --team FILE.", code="USAGE")
         if self.coordinator and isinstance(team, str):
-            team = client.get(f"/teams/{quote(clean(team), safe='')}/export")
+            team = client.get(f"/teams/{quote(clean(team), safe='')}")["definition"]
         if self.coordinator and isinstance(team, dict):
             _lay_over(team, "coordinator", _read(self.coordinator, _settings))
         return team

@@ -59,6 +59,7 @@ _CUES = {
     "It asks agents to work together": [
         rf"{_CLAUSE}(?:coordinate|collaborate|orchestrate|delegate|team up) (?!system|geometry|plane)",
         r"\bwork(?:ing)? together\b|\bas a team\b|\bin collaboration\b|\b(?:split|divide) (?:up )?the (?:work|tasks)\b",
+        rf"\b(?:have|get|ask|let) (?:another|a second|the other) \w+|{_CLAUSE}(?:have|let|ask) the {_WORKERS}\b",
         r"\b(?:review|check|critique|verify|challenge) (?:each other|one another)",
         rf"\b(?:have|get|ask|let|use) (?:the )?(?:two|three|four|five|several|multiple|\d+) (?:\w+ )?{_WORKERS}\b",
         rf"\b(?:have|get|ask) (?:an?|the|another) (?:\w+ ){{1,2}}(?:to )?{JOB}\b.+\band (?:an?|the|another) ",
@@ -67,7 +68,7 @@ _CUES = {
         r"(?:협력|협업|분담)(?:해서|하여|해 )|서로 (?:검토|리뷰)",
     ],
     "It asks for work in parallel": [
-        rf"{_CLAUSE}(?:{JOB}|do|compare|process|locali[sz]e|[a-z]+ (?:all|both|these|each|the (?:two|three)))\b"
+        rf"{_CLAUSE}(?:{JOB}|do|work|compare|process|locali[sz]e|[a-z]+ (?:all|both|these|each|the (?:two|three)))\b"
         r".*\b(?:in parallel|concurrently|simultaneously|at the same time)\b",
         rf"{_CLAUSE}(?:in parallel|concurrently|simultaneously|at the same time|meanwhile),? {_ORDER}",
         rf"(?:并行|並行|同时|同時|分别|分別)地?(?:{ZH_JOB}|进行|進行|处理|完成)",
@@ -82,7 +83,7 @@ _CUES = {
         rf"(?:{_ZH_MAKE})[^。]*(?:、[^、。]{{2,10}}){{3,}}",
         rf"(?:{JA_JOB}し|作っ|書い|調べ|集め)て?、?.{{2,}}(?:{JA_JOB}(?:し|する)|作って|書いて|まとめて)",
         rf"(?:[^、。]{{2,10}}、){{3,}}[^、。]{{2,12}}を(?:{_JA_MAKE}|作)",
-        rf"(?:{KO_JOB}(?:하고|해서|하여)|만들고|모으고).{{2,}}(?:{KO_JOB}(?:하|해)|만들어|만드세요)",
+        rf"(?:{KO_JOB}(?:하고|해서|하여)|만들고|모으고).{{2,}}(?:{KO_JOB}(?:하|해)|만들어|만드세요|써 |쓰세요)",
         rf"(?:[^,.]{{2,12}}, ){{3,}}[^,.]{{2,14}}[을를] (?:{_KO_MAKE}|만들|만드)",
     ],
 }

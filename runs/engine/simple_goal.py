@@ -26,7 +26,7 @@ _REQUEST = re.compile(
 _NEXT_ORDER = rf"[.;!?]\s|\n|$|(?:,| and| then)+ (?={JOB} (?:an?|the|it|them|each|\d+|two|three)\b)|, (?:and )?then\b"
 # What follows these words is the subject of one job, up to where the next order begins.
 _DESCRIPTION = re.compile(
-    r"(?:(?<=\bexplain )|(?<=\bdescribe )|(?<=\bdefine )|(?<!after )\b(?=(?:that|which|where|whether|about|how|why) ))"
+    r"(?:(?<=\bexplain )|(?<=\bdescribe )|(?<=\bdefine )|(?<!after )\b(?=(?:that|which|who|where|whether|about|how|why) ))"
     rf"(?!that is (?:done|finished|complete|ready)).+?(?={_NEXT_ORDER})|\bif [^.;\n]+?\bthen\b"
 )
 _MATERIAL = re.compile(
@@ -35,6 +35,7 @@ _MATERIAL = re.compile(
     re.S,
 )
 _ASKS_TO_EXPLAIN = re.compile(r"^(?:请|請)?(?:解释|解釋|介绍|说明)|(?:説明して|教えて)[^、]*$|(?:설명해|알려) ?\S*$")
+_LABELLED_STEP = re.compile(r"(?:step|phase|stage) \d+ ?:")
 _CJK_JOB = re.compile(f"{ZH_JOB}|{JA_JOB}|{KO_JOB}")
 
 _LIST_MARK = re.compile(r"^(?:[-*+•–] |[•・]|\(?\d{1,2}[.)、](?!\d) ?|[a-h][.)] |[一二三四五]、)", re.M)
@@ -88,4 +89,6 @@ def _orders_in(text: str) -> str:
 
 
 def _only_asks(sentence: str) -> bool:
+    if _LABELLED_STEP.match(sentence):
+        return False
     return _is_question(sentence) or bool(_ASKS_TO_EXPLAIN.search(sentence) and not _CJK_JOB.search(sentence))

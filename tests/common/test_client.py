@@ -103,7 +103,11 @@ def test_a_start_that_reaches_no_server_is_not_repeated():
 
 @pytest.mark.parametrize(
     ("url", "token", "named"),
-    [("localhost:1", "t", "--url"), ("http://[", "t", "--url"), ("http://127.0.0.1:1", "", "OMAWEB_TOKEN")],
+    [
+        ("localhost:1", "t", "--url"),
+        ("http://127.0.0.1:port", "t", "--url"),
+        ("http://127.0.0.1:1", "", "OMAWEB_TOKEN"),
+    ],
 )
 def test_a_bad_address_or_token_is_refused_before_any_call(url, token, named):
     with pytest.raises(Refusal, match=named):
