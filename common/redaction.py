@@ -17,6 +17,7 @@ _KINDS_OF_SECRET_KEY = frozenset(
 _SHAPES = re.compile(
     r"""
     -----BEGIN[A-Z0-9\ ]{0,40}PRIVATE\ KEY(?:\ BLOCK)?-----(?s:.*?)(?:-----END[A-Z0-9\ ]{0,60}-----|\Z)
+    | (?<=://)(?=[^\s/?\#@]*:|[^\s/?\#@]{16})[^\s/?\#"'<>]+(?=@)
     | (?<![A-Za-z0-9_-])(?:
         sk-[\w-]{16,}
         | [sr]k_(?:live|test)_\w{16,}
@@ -28,7 +29,6 @@ _SHAPES = re.compile(
         | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
     )
     | (?<=hooks\.slack\.com/services/)[\w/]+
-    | (?<=://)(?=[^\s/?\#@]*:|[^\s/?\#@]{16})[^\s/?\#"'<>]+(?=@)
     """,
     re.VERBOSE | re.ASCII,
 )

@@ -99,7 +99,8 @@ def _fenced(text: str) -> list[str]:
 
 def _bracketed(text: str) -> tuple[list[str], str]:
     """The outermost objects and arrays, and the one that is still open where the text ends."""
-    spans, position = [], 0
+    spans: list[str] = []
+    position = 0
     while opened := _VALUE_STARTS.search(text, position):
         if (end := _end_of_value(text, opened.start())) is None:
             return spans, text[opened.start() :]

@@ -26,6 +26,7 @@ PEM = "-----BEGIN RSA PRIVATE KEY-----\nFAKE\nFAKE\n"
         (r'"{\"secret\": \"a b\"}"', r'"{\"secret\": \"[redacted]\"}"'),
         ("note: password: fake", "note: password: [redacted]"),
         ("postgres://ada:p@ss@db.example/app", "postgres://[redacted]@db.example/app"),
+        ("https://ghp_" + "F" * 24 + ":fake@example.com", "https://[redacted]@example.com"),
         ("redis://:fake@cache.example:6379", "redis://[redacted]@cache.example:6379"),
         ("https://example.com/?key=fake&page=2", "https://example.com/?key=[redacted]&page=2"),
         (f"a\n{PEM}-----END RSA PRIVATE KEY-----\nb", "a\n[redacted]\nb"),
