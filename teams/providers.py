@@ -15,12 +15,14 @@ from common.db import write_transaction
 from common.encryption import decrypt, encrypt
 from common.errors import Conflict, Issue, NotFound, Refusal
 from common.loop import process_loop
+from common.schema import Spec
 from teams.llm.presets import PRESETS, preset_for
 from teams.llm.probe import Probe, probe
 from teams.llm.provider import Key, LockedProvider, ProviderSettings, ProviderSpec
 from teams.model_uses import model_uses
 from teams.models import Provider, Team
 from teams.policies import Name
+from teams.spec import ModelName
 
 DEMO = ProviderSpec(name="demo", **PRESETS["demo"].settings.model_dump())
 
@@ -36,6 +38,10 @@ class NewProvider(ProviderChanges):
 
     name: Name
     preset: str | None = None
+
+
+class ConnectionTest(Spec):
+    model: ModelName | None = None
 
 
 def provider_specs() -> dict[str, ProviderSpec]:
@@ -98,10 +104,10 @@ def delete_provider(name: str, user: User, *, force: bool = False) -> None:
         _locked_row(name).delete()
 
 
-def try_provider(name: str, model: str | None, user: User) -> Probe:
+def try_provider(name: str, test: ConnectionTest, user: User) -> Probe:
     """Test the connection, and remember the models that it shows."""
     require(user, ADMINISTER, "test a provider")
-    result = asyncio.run_coroutine_threadsafe(probe(get_provider(name), model), process_loop()).result()
+    result = asyncio.run_coroutine_threadsafe(probe(get_provider(name), test.model), process_loop()).result()
     with write_transaction():
         row = _locked_row(name)
         answered = [result.model] if result.ok and result.model else []

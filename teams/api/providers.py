@@ -4,12 +4,10 @@ from ninja import Router
 from common.access import user_of
 from common.api import Items, Limit, respond
 from common.paging import page_of
-from common.schema import Spec
 from teams import providers
 from teams.llm.probe import Probe
 from teams.llm.provider import KeySource, ProviderSettings, ProviderSpec
 from teams.models import Provider
-from teams.spec import ModelName
 
 router = Router(tags=["Providers"])
 
@@ -19,10 +17,6 @@ class ProviderView(ProviderSettings):
 
     name: str
     key_source: KeySource
-
-
-class ConnectionTest(Spec):
-    model: ModelName | None = None
 
 
 @router.get("/providers", response=Items[ProviderView])
@@ -58,9 +52,9 @@ def delete_provider(request: HttpRequest, name: str, force: bool = False) -> Htt
 
 
 @router.post("/providers/{name}/test", response=Probe)
-def try_provider(request: HttpRequest, name: str, body: ConnectionTest | None = None) -> HttpResponse:
+def try_provider(request: HttpRequest, name: str, body: providers.ConnectionTest | None = None) -> HttpResponse:
     """Lists the provider's models and makes one short call. A failed test is a 200 whose `ok` is false."""
-    return respond(providers.try_provider(name, body.model if body else None, user_of(request)))
+    return respond(providers.try_provider(name, body or providers.ConnectionTest(), user_of(request)))
 
 
 def _view(spec: ProviderSpec) -> ProviderView:

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import time
 from functools import cache
 
 import aiohttp
@@ -15,6 +16,7 @@ from teams.llm.provider import ProviderSpec
 NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, OSError)
 CONNECT_TIMEOUT_S = 30
 IDLE_CONNECTION_S = 30
+AT_ONCE_S = 1
 
 _pools: dict[asyncio.AbstractEventLoop, AiohttpTransport] = {}
 
@@ -23,7 +25,7 @@ async def send(provider: ProviderSpec, request: httpx.Request) -> httpx.Response
     """A successful response with its body unread, which the caller closes. Anything else is a ModelError."""
     request.extensions["timeout"] = {"connect": CONNECT_TIMEOUT_S}
     try:
-        response = await _pool().handle_async_request(request)
+        response = await _over_a_live_connection(request)
         if response.is_success:
             return response
         try:
@@ -33,6 +35,20 @@ async def send(provider: ProviderSpec, request: httpx.Request) -> httpx.Response
     except NETWORK_ERRORS as error:
         raise connection_failure(provider, error) from None
     raise http_failure(provider, response.status_code, response.text, response.headers)
+
+
+async def _over_a_live_connection(request: httpx.Request) -> httpx.Response:
+    """A server may close a kept connection just as it is used again: llama.cpp does after every stream.
+
+    That shows at once, with no answer begun, so the model never saw the request and this is still its first try.
+    """
+    started = time.monotonic()
+    try:
+        return await _pool().handle_async_request(request)
+    except httpx.ConnectError as error:
+        if isinstance(error.__cause__, aiohttp.ClientConnectorError) or time.monotonic() - started > AT_ONCE_S:
+            raise
+    return await _pool().handle_async_request(request)
 
 
 def bearer(key: str) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """The services that an admin can pick, each with its address and what it can take. To add one, add a line."""
 
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from teams.llm.provider import EVERY_MODEL, FREE, ProviderSettings
+from teams.llm.vendors import endpoint_of
 from teams.policies import origin_of
 
 HOSTED, LOCAL, OTHER = "Hosted services", "On your own machines", "Anything else"
@@ -16,6 +18,11 @@ class Preset(NamedTuple):
     settings: ProviderSettings
     price_list: str | None = None
     note: str = ""
+
+    @property
+    def summary(self) -> str:
+        endpoint = endpoint_of(self.settings.model_copy(update={"region": "REGION"}))
+        return urlsplit(endpoint).netloc if endpoint else self.note.partition(". ")[0]
 
 
 def _hosted(label: str, url: str, price_list: str | None, note: str = "", **quirks: Any) -> Preset:
@@ -43,7 +50,7 @@ PRESETS = {
     "azure-openai": _native(
         "Azure OpenAI",
         "azure",
-        "The URL is your resource's endpoint, such as https://NAME.openai.azure.com. A model is a deployment's name.",
+        "Your own Azure resource. The URL is like https://NAME.openai.azure.com, and a model is a deployment's name.",
         **_NEW_LIMIT,
     ),
     "bedrock": _native(
@@ -97,15 +104,20 @@ PRESETS = {
         thinking_field="chat_template_kwargs",
     ),
     "lm-studio": _local("LM Studio", "http://localhost:1234/v1"),
-    "custom": Preset("OpenAI-compatible", OTHER, ProviderSettings(), note="Any server with /chat/completions."),
+    "custom": Preset(
+        "OpenAI-compatible", OTHER, ProviderSettings(), note="Any other server. It must answer at /chat/completions."
+    ),
     "litellm": Preset(
-        "Through litellm", OTHER, ProviderSettings(kind="litellm"), note="Any other service that litellm supports."
+        "Through litellm",
+        OTHER,
+        ProviderSettings(kind="litellm"),
+        note="Any other service. It must be one that litellm supports.",
     ),
     "demo": Preset(
         "Scripted demo",
         OTHER,
         ProviderSettings(kind="demo", models=["scripted"]),
-        note="Scripted replies for trying omaweb. It calls no model and costs nothing.",
+        note="Try omaweb with no key. Its replies are scripted: it calls no model and costs nothing.",
     ),
 }
 

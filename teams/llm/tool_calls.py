@@ -37,7 +37,9 @@ class CallCollector:
         call.id = call.id or part.id
         if part.name != call.name:
             call.name += part.name
-        if not (part.arguments == call.arguments and is_json_object(call.arguments)):
+        if part.arguments and call.arguments == "{}":  # Only a placeholder.
+            call.arguments = part.arguments
+        elif not (part.arguments == call.arguments and is_json_object(call.arguments)):
             call.arguments += part.arguments
         call.opaque.update({name: fragment[name] for name in OPAQUE_FIELDS if fragment.get(name)})
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from teams.llm.provider import ProviderSpec
+from teams.llm.provider import ProviderSettings
 
 
 class Vendor(NamedTuple):
@@ -21,7 +21,7 @@ VENDORS = {
 }
 
 
-def endpoint_of(provider: ProviderSpec) -> str | None:
+def endpoint_of(provider: ProviderSettings) -> str | None:
     """None where only litellm knows it."""
     vendor = VENDORS.get(provider.vendor or "")
     return provider.base_url or (vendor.endpoint.format(region=provider.region) if vendor else None)

@@ -35,7 +35,7 @@ def event_stream(*events, hold=False):
 
 
 class WireServer(ThreadingHTTPServer):
-    """Answers are used in order and the last one repeats. A function is called with the request."""
+    """Answers are used in order and the last one repeats. A function is called with the request; None hangs up."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -69,6 +69,9 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.answer(Received(self.path, headers, json.loads(body or "null"), self.client_address[1]))
+        if answer is None:
+            self.close_connection = True
+            return
         self.send_response(answer.status)
         for name, value in {"content-length": len(answer.body) + answer.hold, **answer.headers}.items():
             self.send_header(name, str(value))
