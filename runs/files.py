@@ -30,7 +30,7 @@ def workspace_of(run_id: str) -> Workspace:
     return Workspace(Path(settings.DATA_DIR, "workspaces", run_id), blob_store(), private=settings.DATA_DIR)
 
 
-def store_uploads(files: Iterable[UploadedFile]) -> dict[str, str]:
+def store_uploads(files: Iterable["UploadedFile[bytes]"]) -> dict[str, str]:
     """A second `notes.txt` becomes `notes (2).txt`."""
     uploads = list(files)
     enforce_limit("max_upload_bytes", sum(each.size or 0 for each in uploads), "bytes in an upload", TooLarge)

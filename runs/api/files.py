@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import File, Router, UploadedFile
@@ -12,7 +14,7 @@ from runs.models import Run
 
 router = Router(tags=["files"])
 
-BINARY = {"responses": {200: {"content": {"application/octet-stream": {}}}}}
+BINARY: dict[str, Any] = {"responses": {200: {"content": {"application/octet-stream": {}}}}}
 
 
 class Uploaded(Spec):

@@ -25,15 +25,17 @@ async def run_external(
 ) -> tuple[ToolResult, Usage | None, Failure | None]:
     """Cancelling it kills the agent and everything the agent started."""
     if connector.problem:
-        locked = Failure(code="CONNECTOR_UNAVAILABLE", message=connector.problem)
-        return ToolResult(output=locked.message, is_error=True), None, locked
+        return _unstarted(Failure(code="CONNECTOR_UNAVAILABLE", message=connector.problem))
 
     def shown(text: str) -> str:
         return connector.hide_secrets(workspace.hide_root(text))
 
     run = _run_acp if connector.kind == "acp" else _run_process
-    async with workspace.watch() as changes:
-        output, usage, failure = await run(connector, prompt, workspace, _Discreet(listener, shown))
+    try:
+        async with workspace.watch() as changes:
+            output, usage, failure = await run(connector, prompt, workspace, _Discreet(listener, shown))
+    except ToolError as error:
+        return _unstarted(_failed(f"{connector.name}: {error}"))
     if failure:
         failure = Failure(code=failure.code, message=redact(shown(f"{connector.name}: {failure.message}")))
     output = shown(output) + changes.warning or (failure.message if failure else "")
@@ -47,11 +49,8 @@ async def _run_process(connector: ConnectorSpec, prompt: str, workspace: Workspa
         command.append(f" {prompt}" if prompt.startswith("-") else prompt)
     given = prompt.encode() if connector.input == "stdin" else b""
     output = Capture(MOST_OUTPUT_BYTES)
-    try:
-        async with child_process(command, connector.cwd or workspace.root, connector.secrets) as child:
-            code = await child.communicate(given, output, lambda text: listener.on_delta("text", text))
-    except ToolError as error:
-        return "", None, _failed(str(error))
+    async with child_process(command, connector.cwd or workspace.root, connector.secrets) as child:
+        code = await child.communicate(given, output, lambda text: listener.on_delta("text", text))
     return output.text, None, _failed(f"It exited with code {code}.\n{child.errors.text}") if code else None
 
 
@@ -67,6 +66,10 @@ async def _run_acp(connector: ConnectorSpec, prompt: str, workspace: Workspace, 
 
 def _failed(message: str) -> Failure:
     return Failure(code="EXTERNAL_AGENT_FAILED", message=message.strip())
+
+
+def _unstarted(failure: Failure) -> tuple[ToolResult, None, Failure]:
+    return ToolResult(output=failure.message, is_error=True), None, failure
 
 
 @dataclass

@@ -13,14 +13,13 @@ from pydantic_core import to_json
 
 from common.schema import Failure
 from teams.llm.types import Usage
-from teams.tools.children import base_environment, child_process
+from teams.tools.children import LEAVE_WAIT_S, connector_process
 from teams.tools.connector import ConnectorSpec
 from teams.tools.settings import MOST_OUTPUT_BYTES
 from teams.tools.types import Listener, ToolError
 from teams.tools.workspace import Workspace
 
 START_TIMEOUT_S = 120
-LEAVE_TIMEOUT_S = 0.5
 AUTHENTICATION_REQUIRED = -32000
 
 ENDINGS = {
@@ -151,9 +150,7 @@ async def session(
     connector: ConnectorSpec, workspace: Workspace, client: object
 ) -> AsyncIterator[tuple[ClientSideConnection, str]]:
     """Starts the agent. Whatever goes wrong with it is a ToolError."""
-    # The session works in the workspace, but `npx` started there would run whatever an operator attached.
-    folder = connector.cwd or base_environment()["HOME"]
-    async with child_process(connector.command_line(workspace.root), folder, connector.secrets) as child:
+    async with connector_process(connector, workspace.root) as child:
         try:
             async with ClientSideConnection(cast(acp.Client, client), child.stdin, child.stdout) as agent:
                 async with asyncio.timeout(START_TIMEOUT_S):
@@ -161,19 +158,20 @@ async def session(
                     opened = await agent.new_session(connector.cwd or str(workspace.root))
                 yield agent, opened.session_id
         except (acp.RequestError, OSError, RuntimeError, ValidationError) as error:
-            await child.let_finish(LEAVE_TIMEOUT_S)
+            await child.let_finish()
             raise ToolError(f"{_explained(error)}\n{child.errors.text}".strip()) from None
         finally:
-            await child.let_finish(LEAVE_TIMEOUT_S)
+            await child.let_finish()
 
 
 async def take_turn(connector: ConnectorSpec, prompt: str, workspace: Workspace, turn: Turn) -> Failure | None:
     async with session(connector, workspace, turn) as (agent, session_id):
         try:
-            return ENDINGS.get((await agent.prompt(session_id, [acp.text_block(prompt)])).stop_reason)
+            answer = await agent.prompt(session_id, [schema.TextContentBlock(type="text", text=prompt)])
+            return ENDINGS.get(answer.stop_reason)
         except asyncio.CancelledError:
             with suppress(OSError):
-                await asyncio.wait_for(agent.cancel(session_id), LEAVE_TIMEOUT_S)
+                await asyncio.wait_for(agent.cancel(session_id), LEAVE_WAIT_S)
             raise
         finally:
             turn.end()

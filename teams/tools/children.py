@@ -6,11 +6,12 @@ import os
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from teams.tools.connector import ConnectorSpec
 from teams.tools.settings import MOST_OUTPUT_BYTES
 from teams.tools.threads import off_loop
 from teams.tools.types import ToolError
@@ -19,6 +20,7 @@ BARE_PYTHON = (sys.executable, "-I", "-S")
 KEEPER = str(Path(__file__).with_name("keeper.py"))
 LONGEST_MESSAGE_BYTES = 32 * 2**20
 MOST_ERROR_BYTES = 4000
+LEAVE_WAIT_S = 0.5
 KILL_WAIT_S = 10
 
 
@@ -59,10 +61,10 @@ class Child:
         await asyncio.wait([self.ended])
         return await off_loop(self.process.wait)
 
-    async def let_finish(self, seconds: float) -> None:
+    async def let_finish(self) -> None:
         """Close its input, which asks it to leave."""
         self.stdin.close()
-        await asyncio.wait([self.ended], timeout=seconds)
+        await asyncio.wait([self.ended], timeout=LEAVE_WAIT_S)
 
     async def communicate(self, given: bytes, output: Capture, on_text: Callable[[str], None] | None = None) -> int:
         self.stdin.write(given)
@@ -88,6 +90,12 @@ async def child_process(
         stdout, stderr = await _reader(process.stdout, stack), await _reader(process.stderr, stack)
         errors = Capture(MOST_ERROR_BYTES)
         yield Child(process, stdin, stdout, errors, asyncio.create_task(errors.fill(stderr)))
+
+
+def connector_process(connector: ConnectorSpec, workspace: Path) -> AbstractAsyncContextManager[Child]:
+    """It starts outside the workspace, where `npx` or `python -m` would run whatever an operator attached."""
+    folder = connector.cwd or base_environment()["HOME"]
+    return child_process(connector.command_line(workspace), folder, connector.secrets)
 
 
 async def run_to_end(command: Sequence[str], given: bytes = b"") -> tuple[int, str, str]:

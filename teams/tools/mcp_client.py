@@ -2,30 +2,26 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from contextlib import AsyncExitStack, nullcontext
 from functools import partial
 from typing import Any
 
-import anyio
 import httpx2
 import mcp_types as types
-from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.message import SessionMessage
 from pydantic_core import to_json
 
-from teams.tools.children import Child, base_environment, child_process
+from teams.tools.children import Child, connector_process
 from teams.tools.connector import ConnectorSpec
+from teams.tools.mcp_pipes import over_pipes
 from teams.tools.paths import MOUNT
 from teams.tools.settings import MOST_OUTPUT_BYTES
 from teams.tools.threads import off_loop
-from teams.tools.types import EVERYTHING, Arguments, Tool, ToolResult, ToolsUnavailable
+from teams.tools.types import EVERYTHING, Arguments, Tool, ToolError, ToolResult, ToolsUnavailable
 from teams.tools.workspace import Changes, Workspace
 
 START_TIMEOUT_S = 60
-LEAVE_TIMEOUT_S = 0.5
 MOST_PAGES = 100
 
 _NAMES_A_PATH = re.compile("path|file|dir|folder|source|destination|cwd|root", re.IGNORECASE)
@@ -66,8 +62,7 @@ class McpServer:
             async with AsyncExitStack() as stack:
                 async with asyncio.timeout(START_TIMEOUT_S):
                     transport = await (self._http if self._connector.url else self._stdio)(stack)
-                    timeout_s = self._connector.request_timeout_ms / 1000
-                    client = await stack.enter_async_context(Client(transport, read_timeout_seconds=timeout_s))
+                    client = await stack.enter_async_context(Client(transport))
                     self._tools = [self._tool(client, each) for each in await _listed(client)]
                 self._settled.set()
                 await self._closing.wait()
@@ -80,12 +75,9 @@ class McpServer:
         connector = self._connector
         if connector.sees_workspace:
             await off_loop(self._workspace.lay_out)
-        # Not the workspace: `npx` and `python -m` would run whatever an operator attached there.
-        folder = connector.cwd or base_environment()["HOME"]
-        started = child_process(connector.command_line(self._workspace.root), folder, connector.secrets)
-        self._child = await stack.enter_async_context(started)
-        stack.push_async_callback(self._child.let_finish, LEAVE_TIMEOUT_S)
-        return _over_pipes(self._child)
+        self._child = await stack.enter_async_context(connector_process(connector, self._workspace.root))
+        stack.push_async_callback(self._child.let_finish)
+        return over_pipes(self._child)
 
     async def _http(self, stack: AsyncExitStack) -> Any:
         assert self._connector.url
@@ -109,16 +101,25 @@ class McpServer:
 
     async def _call(self, client: Client, name: str, arguments: Arguments) -> ToolResult:
         shares = self._connector.sees_workspace
-        async with self._workspace.watch() if shares else nullcontext(Changes()) as changes:
-            try:
-                result = await client.call_tool(name, self._with_host_paths(arguments) if shares else arguments)
-                output, failed = _text_of(result), result.is_error
-            except Exception as error:
-                output, failed = f"The MCP server {self._connector.name} failed: {self._explained(error)}", True
+        changes = Changes()
+        try:
+            async with self._workspace.watch() if shares else nullcontext(changes) as changes:
+                output, failed = await self._ask(
+                    client, name, self._with_host_paths(arguments) if shares else arguments
+                )
+        except ToolError as error:
+            output, failed = str(error), True
         reads = [EVERYTHING] if shares else []
         return ToolResult(
             output=self._shown(output) + changes.warning, is_error=failed, reads=reads, writes=changes.writes
         )
+
+    async def _ask(self, client: Client, name: str, arguments: Arguments) -> tuple[str, bool]:
+        try:
+            result = await client.call_tool(name, arguments, self._connector.request_timeout_ms / 1000)
+        except Exception as error:
+            return f"The MCP server {self._connector.name} failed: {self._explained(error)}", True
+        return _text_of(result), result.is_error
 
     def _with_host_paths(self, value: Any, name: str = "") -> Any:
         """Models know the workspace as /workspace, and the server by its place on the host."""
@@ -175,31 +176,3 @@ def _text_of_block(block: types.ContentBlock) -> str:
             return f"[The binary resource {block.resource.uri} is not shown.]"
         case _:
             return f"[An {block.type} of type {block.mime_type} is not shown.]"
-
-
-@asynccontextmanager
-async def _over_pipes(child: Child) -> AsyncIterator[Any]:
-    """The SDK's own stdio transport passes on more of the environment, and its server would outlive a killed worker."""
-    to_client, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
-    outgoing, from_client = anyio.create_memory_object_stream[SessionMessage]()
-    async with incoming, outgoing, anyio.create_task_group() as pumps:
-        pumps.start_soon(_read_messages, child, to_client)
-        pumps.start_soon(_write_messages, child, from_client)
-        yield incoming, outgoing
-        pumps.cancel_scope.cancel()
-
-
-async def _read_messages(child: Child, to_client: ObjectSendStream[SessionMessage | Exception]) -> None:
-    async with to_client:
-        async for line in child.stdout:
-            # Some servers print a banner among their messages.
-            with suppress(ValueError, anyio.BrokenResourceError):
-                await to_client.send(SessionMessage(types.jsonrpc_message_adapter.validate_json(line, by_name=False)))
-        await child.let_finish(LEAVE_TIMEOUT_S)
-
-
-async def _write_messages(child: Child, from_client: ObjectReceiveStream[SessionMessage]) -> None:
-    async with from_client:
-        async for each in from_client:
-            if not child.stdin.is_closing():
-                child.stdin.write(each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")

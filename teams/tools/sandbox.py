@@ -20,10 +20,10 @@ def sandboxed(command: list[str], root: Path, private: Path | None = None) -> li
         *("bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
         *("--clearenv", "--setenv", "PATH", "/usr/local/bin:/usr/bin:/bin"),
         *("--setenv", "HOME", "/tmp", "--setenv", "LANG", "C.UTF-8"),
-        *(part for each in SYSTEM_PATHS for part in ("--ro-bind-try", each, each)),
-        *(("--tmpfs", str(private), "--remount-ro", str(private)) if covered else ()),
         *("--proc", "/proc", "--dev", "/dev"),
         *("--size", SCRATCH_BYTES, "--tmpfs", "/tmp", "--size", SCRATCH_BYTES, "--tmpfs", "/dev/shm"),
+        *(part for each in SYSTEM_PATHS for part in ("--ro-bind-try", each, each)),
+        *(("--tmpfs", str(private), "--remount-ro", str(private)) if covered else ()),
         *("--bind", str(root), MOUNT, "--chdir", MOUNT, "--remount-ro", "/dev", "--remount-ro", "/"),
         *command,
     ]

@@ -32,8 +32,8 @@ class Changes:
 
     @property
     def warning(self) -> str:
-        reason = f"the workspace is full ({LIMITS}), or they have unusable names or cannot be read"
-        return f"\n[{self.not_kept:,} files were not kept: {reason}.]" if self.not_kept else ""
+        reason = f"The workspace is full ({LIMITS}), or they have unusable names or cannot be read."
+        return f"\n[Files not kept: {self.not_kept:,}. {reason}]" if self.not_kept else ""
 
 
 class Workspace:
@@ -108,6 +108,8 @@ class Workspace:
             await off_loop(self._begin, changes)
             yield changes
             await off_loop(self._read_back)
+        except OSError as error:
+            raise ToolError(f"The workspace cannot be used: {error.strerror}.") from error
         finally:
             self._watching = [each for each in self._watching if each is not changes]
 
