@@ -42,6 +42,8 @@ def file_read(
             size += len(lines[-1])
     if not lines and offset > 1:
         raise ToolError(f"{path} ends before line {offset}.")
+    if any("\ufffd" in line for line in lines):
+        lines.append("[Each \ufffd stands for bytes that are not UTF-8.]")
     return "\n".join(lines) or "[The file is empty.]"
 
 

@@ -60,6 +60,11 @@ async def test_a_failure_is_a_result_that_names_its_cause(bench, tmp_path, tool,
     assert not result.writes and str(tmp_path) not in result.output
 
 
+async def test_text_in_another_encoding_is_not_misread_silently(bench):
+    await bench.attach({"a": "café".encode("cp1252")})
+    assert "not UTF-8" in (await bench.call("file_read", path="a")).output
+
+
 async def test_finding_a_file_missing_counts_as_reading_it(bench):
     assert (await bench.call("file_read", path="later.txt")).reads == ["later.txt"]
 
