@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 
-from teams.llm import litellm_transport, openai_transport
+from teams.llm import demo, litellm_transport, openai_transport
 from teams.llm.assembler import Assembler
 from teams.llm.connections import close_pool
 from teams.llm.provider import ProviderSpec
@@ -14,6 +14,7 @@ from teams.policies import EgressPolicy
 TRANSPORTS = {
     "openai-compatible": openai_transport.stream_reply,
     "litellm": litellm_transport.stream_reply,
+    "demo": demo.stream_reply,
 }
 
 _slots: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Semaphore] = {}
