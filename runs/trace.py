@@ -14,7 +14,9 @@ from common.schema import Failure
 from runs.engine import events as ev
 from runs.engine.request import RunSpec
 from runs.engine.state import RunState, TaskState
+from runs.engine.transcript import Transcripts
 from runs.trace_span import Kind, Phase, Span, span_id
+from teams.llm.types import Message
 
 __all__ = ["Span", "Trace"]
 
@@ -60,6 +62,14 @@ class Trace:
     def find(self, kind: Kind, key: str) -> Span | None:
         """The latest span under a journal key. A task's key is its id."""
         return self._by_key.get((kind, key))
+
+    def prompt_of(self, call: Span) -> list[Message]:
+        """The whole request of a model call, which the journal stores as a change to the one before."""
+        transcripts, messages = Transcripts(), []
+        for span in call.parent.children if call.parent else ():
+            if span.position <= call.position and (started := span.last(ev.ModelStarted)):
+                messages = transcripts.expand(started)
+        return messages
 
     def changed_since(self, seq: int) -> Iterator[Span]:
         """Newest change first."""

@@ -3,6 +3,7 @@
   "use strict";
 
   const SVG = "http://www.w3.org/2000/svg";
+  const URGENCY = ["failed", "in_progress", "suspended", "completed", "not_run", "skipped", "pending", "blocked"];
 
   function element(tag, className, ...children) {
     const made = document.createElement(tag);
@@ -63,10 +64,9 @@
   }
 
   function tally(box, pills) {
-    const counts = Map.groupBy(box.tasks.filter((task) => pills.has(task.status)), (task) => task.status);
-    const parts = ["failed", "in_progress", "suspended", "completed", "not_run", "skipped", "pending", "blocked"]
-      .filter((status) => counts.has(status))
-      .map((status) => `${counts.get(status).length.toLocaleString("en")} ${pills.get(status).textContent.toLowerCase()}`);
+    const ranked = box.tasks.filter((task) => pills.has(task.status)).sort((a, b) => URGENCY.indexOf(a.status) - URGENCY.indexOf(b.status));
+    const counts = Map.groupBy(ranked, (task) => (task.word || pills.get(task.status).textContent).split(":")[0].toLowerCase());
+    const parts = [...counts].map(([word, tasks]) => `${tasks.length.toLocaleString("en")} ${word}`);
     box.element.querySelector(".graph-tally").textContent = parts.join(", ") || `${box.tasks.length.toLocaleString("en")} tasks`;
   }
 

@@ -1,0 +1,89 @@
+"""The run page, the fragments that it fetches, and its downloads."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+
+from common.access import OPERATE, user_of
+from common.errors import NotFound
+from runs.receipt import receipt_of
+from runs.start import plan_of
+from runs.viewer.inspector import Context, render_inspector
+from runs.viewer.offline import SCRIPTS, attachment, offline_viewer
+from runs.viewer.panels import PANELS, render_panel
+from runs.viewer.summary import family_of, summary_of
+from runs.viewer.traces import follower_of, get_run
+from runs.viewer.updates import update_after
+
+
+def _rights(request: HttpRequest) -> Context:
+    return {"may_operate": user_of(request).has_perm(OPERATE)}
+
+
+def run_page(request: HttpRequest, run_id: str) -> HttpResponse:
+    """`?span=` or `?task=` selects. The browser reads the rest of the query."""
+    run = get_run(run_id)
+    with follower_of(run).reading() as trace:
+        selected = trace.spans.get(request.GET.get("span", "")) or trace.tasks.get(
+            request.GET.get("task", ""), trace.root
+        )
+        context = summary_of(run, trace) | _rights(request)
+        context |= {"update": update_after(trace, -1), "selected": selected, "scripts": SCRIPTS}
+        context["inspector"] = render_inspector(run, trace, selected, **_rights(request))
+        context["family_size"] = family_of(run).count()
+        return render(request, "runs/viewer/run.html", context)
+
+
+def summary(request: HttpRequest, run_id: str) -> HttpResponse:
+    run = get_run(run_id)
+    with follower_of(run).reading() as trace:
+        return render(request, "runs/viewer/summary.html", summary_of(run, trace) | _rights(request))
+
+
+def inspector(request: HttpRequest, run_id: str, span_id: str) -> HttpResponse:
+    run = get_run(run_id)
+    with follower_of(run).reading() as trace:
+        if span_id not in trace.spans:
+            raise NotFound("This run has no such step.")
+        return HttpResponse(render_inspector(run, trace, trace.spans[span_id], **_rights(request)))
+
+
+def panel(request: HttpRequest, run_id: str, name: str) -> HttpResponse:
+    run = get_run(run_id)
+    if name == "related":
+        return render(request, "runs/viewer/panels/related.html", {"run": run, "runs": family_of(run)})
+    if name not in PANELS:
+        raise NotFound("The run page has no such tab.")
+    query = {"page": request.GET.get("page"), "family": request.GET.get("family", "")}
+    with follower_of(run).reading() as trace:
+        return HttpResponse(render_panel(name, run, trace, query))
+
+
+def event(request: HttpRequest, run_id: str, seq: int) -> HttpResponse:
+    with follower_of(get_run(run_id)).reading() as trace:
+        if not 0 < seq <= trace.seq:
+            raise NotFound("This run has no such event.")
+        stored = trace.events[seq - 1].model_dump(mode="json", exclude_none=True)
+    return JsonResponse(stored, json_dumps_params={"indent": 2, "ensure_ascii": False})
+
+
+def answer_file(request: HttpRequest, run_id: str) -> HttpResponse:
+    run = get_run(run_id)
+    if run.output is None:
+        raise NotFound("This run has no answer.")
+    return attachment(run.output, "text/markdown", f"answer-{run.id}.md")
+
+
+def plan_file(request: HttpRequest, run_id: str) -> HttpResponse:
+    plan = plan_of(get_run(run_id)).model_dump_json(indent=2, exclude_none=True)
+    return attachment(plan, "application/json", f"plan-{run_id}.json")
+
+
+def receipt_file(request: HttpRequest, run_id: str) -> HttpResponse:
+    with follower_of(get_run(run_id)).reading() as trace:
+        return attachment(
+            receipt_of(run_id, trace).model_dump_json(indent=2), "application/json", f"receipt-{run_id}.json"
+        )
+
+
+def offline_file(request: HttpRequest, run_id: str) -> HttpResponse:
+    return offline_viewer(get_run(run_id), request.GET.get("content") != "false")

@@ -1,0 +1,38 @@
+"""What stands above the graph: the goal, the actions that apply, notices and the answer."""
+
+from django.db.models import Q, QuerySet
+
+from runs.engine.events import AgentStarted, Warned
+from runs.models import Run
+from runs.trace import Trace
+from runs.viewer.inspector import KINDS, Context, Shown, failures, streams_under
+
+MOST_WARNINGS = 3
+
+
+def summary_of(run: Run, trace: Trace) -> Context:
+    state = trace.state
+    failed = failures(trace)
+    warnings = [event for event in trace.events if isinstance(event, Warned)]
+    writers = [
+        span for span in trace.root.children if (started := span.last(AgentStarted)) and started.purpose == "synthesis"
+    ]
+    return {
+        "run": run,
+        "root": trace.root,
+        "spec": trace.spec,
+        "state": state,
+        "kinds": KINDS,
+        "warnings": warnings[:MOST_WARNINGS],
+        "more_warnings": warnings[MOST_WARNINGS:],
+        "first_failure": Shown(failed[0]) if failed else None,
+        "answer_streams": streams_under(writers[-1]) if writers else [],
+        "can_retry": state.finished and state.finished.status != "ok",
+    }
+
+
+def family_of(run: Run) -> QuerySet[Run]:
+    """A run with its forks, replays and follow-ups, oldest first."""
+    root_id = run.root_id or run.id
+    # SQLite uses the partial index on root_id only if the query repeats its condition.
+    return Run.objects.filter(Q(id=root_id) | Q(root_id=root_id) & ~Q(root_id="")).defer("output").order_by("id")

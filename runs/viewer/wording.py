@@ -1,0 +1,96 @@
+"""How spans and events read on a page."""
+
+from common.templatetags.ui import duration, pretty_json
+from common.text import excerpt
+from runs.engine import events as ev
+from runs.engine.state import DEPENDENCY_FAILED, TaskState
+from runs.trace import Span
+
+NOTE_LENGTH = 80
+
+PURPOSES = {
+    "profile": "profiles the goal",
+    "coordinator": "plans",
+    "replan": "revises the plan",
+    "synthesis": "writes the answer",
+    "delegated": "delegated",
+    "judge": "judges",
+}
+STOPPED_BY = {"SUPERSEDED": "Superseded", "PLAN_ONLY": "Planned"}
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else pretty_json(value)
+
+
+def status_of(span: Span) -> str:
+    """A task that never ran because of another did not itself fail."""
+    if span.kind == "task" and span.error and span.error.code == DEPENDENCY_FAILED:
+        return "not_run"
+    return span.status
+
+
+def name_of(span: Span) -> str:
+    return span.name.capitalize() if span.kind == "approval" else span.name
+
+
+def word_of(task: Span) -> str | None:
+    """What a task's node says in place of its status, where there is something more exact."""
+    if task.reused:
+        return "Reused"
+    if task.error and status_of(task) == "failed":
+        return f"Failed: {task.error.code.replace('_', ' ').lower()}"
+    return STOPPED_BY.get(task.error.code) if task.error else None
+
+
+def node_of(task: TaskState, status: str, word: str | None, assignee: str | None = None) -> dict[str, object]:
+    """A task as runs/graph.html reads it."""
+    shape: dict[str, object] = {"id": task.id, "title": task.spec.title, "depends_on": task.spec.depends_on}
+    return shape | {"assignee": assignee or task.assignee, "status": status, "word": word}
+
+
+def note_of(span: Span) -> str | None:
+    """A few words that tell a step from its siblings."""
+    match span.events[0] if span.events else None:
+        case ev.AgentStarted(purpose=purpose):
+            return PURPOSES.get(purpose)
+        case ev.ModelStarted():
+            return _model_note(span)
+        case ev.ApprovalRequested(content={"tool": str(tool)}):
+            return excerpt(tool, NOTE_LENGTH)
+        case ev.ToolStarted(external=True):
+            return "external agent"
+        case ev.ToolStarted(arguments=dict(arguments)):
+            return next((excerpt(each, NOTE_LENGTH) for each in arguments.values() if isinstance(each, str)), None)
+    return None
+
+
+def _model_note(call: Span) -> str | None:
+    finished = call.last(ev.ModelFinished)
+    if call.error:
+        return call.error.code.replace("_", " ").lower()
+    if finished and finished.reply and finished.reply.tool_calls:
+        return excerpt("calls " + ", ".join(each.name for each in finished.reply.tool_calls), NOTE_LENGTH)
+    return None
+
+
+def summary_of(event: ev.Event) -> str:
+    match event:
+        case ev.RunRouted():
+            return f"{event.mode}: {' '.join(event.reasons)}"
+        case ev.Warned():
+            return event.message
+        case ev.PlanMade():
+            return f"{len(event.tasks):,} tasks, source: {event.source}"
+        case ev.PlanRevised():
+            return event.patch.reason
+        case ev.TaskAssigned():
+            return f"{event.agent}: {event.reason}"
+        case ev.TaskRetried():
+            return f"Again in {duration(event.delay_ms)}: {event.error.message}"
+        case ev.VerdictGiven():
+            return f"{event.judge} {'accepts' if event.accept else 'dissents'}"
+        case ev.ApprovalDecided():
+            return f"{event.decision} {', '.join(event.reviewers)}"
+    error = getattr(event, "error", None)
+    return error.message if error else getattr(event, "status", "")
