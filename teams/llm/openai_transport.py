@@ -35,6 +35,7 @@ async def stream_reply(reply: Assembler, egress: Sequence[EgressPolicy]) -> None
 
 
 async def _read(response: httpx.Response, reply: Assembler) -> None:
+    response.encoding = "utf-8"
     if "text/event-stream" in response.headers.get("content-type", ""):
         # Read past [DONE] to the end of the body, or the connection could not be used again.
         async for event in EventSource(response).aiter_sse():

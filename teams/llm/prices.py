@@ -3,6 +3,7 @@
 import re
 from functools import cache, lru_cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -53,7 +54,7 @@ def price_of(provider: ProviderSettings, model: str) -> Price | None:
 @cache
 def load_prices() -> dict[tuple[str, str], Entry]:
     """By service and model. The data file is read directly, because importing litellm takes seconds."""
-    table: dict[str, Entry] = orjson.loads(distribution("litellm").locate_file(TABLE).read_text("utf-8"))
+    table: dict[str, Entry] = orjson.loads(Path(str(distribution("litellm").locate_file(TABLE))).read_bytes())
     entries = {}
     for name, entry in table.items():
         if entry.get("mode") in ("chat", "responses"):

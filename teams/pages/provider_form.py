@@ -82,7 +82,7 @@ class ProviderForm(forms.Form):
     )
     response_format = forms.ChoiceField(
         label="Structured replies",
-        choices={"json_schema": "response_format with a schema", "json_object": "JSON mode", "none": "Prompt only"},
+        choices={"json_schema": "JSON schema", "json_object": "JSON mode", "none": "Prompt only"},
     )
     max_tokens_field = forms.ChoiceField(
         label="Limit on a reply",
@@ -109,7 +109,7 @@ class ProviderForm(forms.Form):
     )
 
     def __init__(self, data: QueryDict | None, settings: ProviderSettings, name: str) -> None:
-        shown = {"name": name, "models": "\n".join(settings.models), "extra_body": settings.extra_body or None}
+        shown = {"name": name, "models": "\n".join(settings.models)}
         super().__init__(data, initial=dict(settings) | shown, label_suffix="")
         prices = [{"model": model, **dict(price)} for model, price in settings.prices.items()]
         self.prices = PriceFormSet(data, initial=prices, prefix="prices") if settings.kind != "demo" else None
