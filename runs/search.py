@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from django.contrib.auth.models import User
 from django.db import connection
-from django.db.models import Exists, Lookup, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, Lookup, OuterRef, Q, QuerySet
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from common.errors import Refusal
@@ -52,18 +52,16 @@ class RunFilter(Spec):
     background: Annotated[bool, Field(description="Include the runs of eval cases.")] = False
 
     @property
+    def run_id(self) -> str | None:
+        return self.q.strip() if RUN_ID.fullmatch(self.q.strip()) else None
+
+    @property
     def words(self) -> list[str]:
-        return [] if RUN_ID.fullmatch(self.q.strip()) else self.q.split()
+        return [] if self.run_id else self.q.split()
 
 
 def find_runs(wanted: RunFilter) -> QuerySet[Run]:
-    runs = _by_columns(wanted)
-    for word in wanted.words:
-        # SQLite's LIKE ignores the case of ASCII letters only, and PostgreSQL's index does not serve Django's.
-        runs = runs.filter(title__iregex=re.escape(word))
-    for label in wanted.metadata:
-        runs = runs.filter(Exists(RunLabel.objects.filter(label=label, run_id=OuterRef("pk"))))
-    return runs
+    return _by_the_rest(_by_columns(wanted).filter(background__in=_kinds(wanted)), wanted)
 
 
 def page_of_runs(
@@ -72,42 +70,58 @@ def page_of_runs(
     """A page of `find_runs`, newest first. `among` can say what to load with each run."""
     if cursor and not RUN_ID.fullmatch(cursor):
         raise Refusal("cursor: Use the nextCursor of the page before.")
-    runs = Run.objects.all() if among is None else among
-    return page_of(runs.filter(pk__in=_newest_ids(wanted, cursor)[: limit + 1]), None, limit)
+    found = Q()
+    for background in _kinds(wanted):
+        found |= Q(pk__in=_newest_ids(wanted, background, cursor)[: limit + 1])
+    return page_of((Run.objects.all() if among is None else among).filter(found), None, limit)
 
 
-def _newest_ids(wanted: RunFilter, cursor: str | None) -> QuerySet[Any, str]:
+def _kinds(wanted: RunFilter) -> list[bool]:
+    """The values of `background` to look under."""
+    return [False, True] if wanted.background or wanted.run_id else [False]
+
+
+def _newest_ids(wanted: RunFilter, background: bool, cursor: str | None) -> QuerySet[Any, str]:
     """Walks whichever index has the fewest candidates, and checks the other conditions on each."""
     first, beyond = _id_range(wanted)
     beyond = min(beyond, cursor or beyond)
-    runs = find_runs(wanted).filter(pk__lt=beyond)
-    if indexes := _indexes(wanted, first, beyond):
-        by_columns = _by_columns(wanted).filter(pk__lt=beyond).order_by("-pk").values_list("pk", flat=True)
-        sparsest = min([*indexes, by_columns], key=_reach)
-        if sparsest is not by_columns:
-            return sparsest.filter(Exists(runs.filter(pk=OuterRef("run_id"))))
-    return runs.order_by("-pk").values_list("pk", flat=True)
+    # `background=False` would become `NOT background`, which SQLite cannot look up in an index.
+    runs = _by_columns(wanted).filter(background__in=[background], pk__lt=beyond).order_by("-pk")
+    ids = runs.values_list("pk", flat=True)
+    if (indexes := _indexes(wanted, first, beyond)) and (sparsest := min([*indexes, ids], key=_reach)) is not ids:
+        return sparsest.filter(Exists(_by_the_rest(runs, wanted).filter(pk=OuterRef("run_id"))))
+    return _by_the_rest(runs, wanted).values_list("pk", flat=True)
 
 
 def _by_columns(wanted: RunFilter) -> QuerySet[Run]:
-    if RUN_ID.fullmatch(wanted.q.strip()):
-        runs = Run.objects.filter(pk=wanted.q.strip())
-    else:
-        runs = Run.objects.all() if wanted.background else Run.objects.filter(background=False)
+    """The conditions that the indexes named `listed_` and `ended_` serve together."""
+    runs = Run.objects.filter(pk=wanted.run_id) if wanted.run_id else Run.objects.all()
     if wanted.since or wanted.until:
         first, beyond = _id_range(wanted)
         runs = runs.filter(pk__gte=first, pk__lt=beyond)
     if wanted.team:
         runs = runs.filter(team_name=wanted.team)
     if wanted.person:
-        runs = runs.filter(started_by=Subquery(User.objects.filter(username=wanted.person).values("pk")))
-    if wanted.parent:
-        # The second condition lets the database use its partial index.
-        runs = runs.filter(Q(parent_id=wanted.parent), ~Q(parent_id=""))
-    if wanted.status:
-        runs = runs.filter(status=wanted.status)
-        if wanted.status not in UNFINISHED and (wanted.team or wanted.person):
-            runs = runs.filter(ended_at__isnull=False)
+        runs = runs.filter(started_by__in=list(User.objects.filter(username=wanted.person)))
+    if wanted.status and wanted.status not in UNFINISHED:
+        # The second condition is that of the partial indexes, which a query must repeat.
+        runs = runs.filter(status=wanted.status, ended_at__isnull=False)
+    return runs
+
+
+def _narrow_conditions(wanted: RunFilter) -> list[Q]:
+    """Few runs meet these, which SQLite's planner cannot know."""
+    conditions = [Q(parent_id=wanted.parent, parent_id__gt="")] if wanted.parent else []
+    return [*conditions, Q(status=wanted.status)] if wanted.status in UNFINISHED else conditions
+
+
+def _by_the_rest(runs: QuerySet[Run], wanted: RunFilter) -> QuerySet[Run]:
+    runs = runs.filter(*_narrow_conditions(wanted))
+    for word in wanted.words:
+        # With icontains, SQLite would ignore the case of ASCII letters only, and PostgreSQL would use no index.
+        runs = runs.filter(title__iregex=re.escape(word))
+    for label in wanted.metadata:
+        runs = runs.filter(Exists(RunLabel.objects.filter(label=label, run_id=OuterRef("pk"))))
     return runs
 
 
@@ -132,9 +146,10 @@ RunTitle._meta.get_field("title").register_lookup(Match)
 
 
 def _indexes(wanted: RunFilter, first: str, beyond: str) -> list[QuerySet[Any, str]]:
-    """For each condition with a table of its own, the ids of the runs that may meet it, newest first."""
-    labels = RunLabel.objects.filter(run_id__gte=first, run_id__lt=beyond).order_by("-run_id")
-    indexes: list[QuerySet[Any]] = [labels.filter(label=label) for label in wanted.metadata]
+    """For each condition with an index of its own, the ids of the runs that may meet it, newest first."""
+    sources: list[QuerySet[Any]] = [RunLabel.objects.filter(label=label) for label in wanted.metadata]
+    sources += [Run.objects.filter(condition).annotate(run_id=F("pk")) for condition in _narrow_conditions(wanted)]
+    indexes = [source.filter(run_id__gte=first, run_id__lt=beyond).order_by("-run_id") for source in sources]
     phrases = ['"{}"'.format(word.replace('"', '""')) for word in wanted.words if len(word) >= TRIGRAM]
     if phrases and connection.vendor == "sqlite":
         titles = RunTitle.objects.filter(rowid__range=(int(first[:16], 16), int(beyond[:16], 16)))

@@ -5,7 +5,6 @@ from django.contrib.auth.models import User
 from common.access import ADMINISTER, OPERATE, require
 from common.db import write_transaction
 from common.errors import Conflict, Forbidden, NotFound, Refusal, summarise
-from common.text import clean
 from teams.checks import team_issues
 from teams.connectors import connector_specs
 from teams.models import Team, TeamVersion
@@ -15,7 +14,7 @@ from teams.spec import TeamSpec
 
 
 def find_team(name: str) -> Team | None:
-    return Team.objects.filter(name=clean(name)).first()
+    return Team.objects.filter(name=name).first()
 
 
 def get_team(name: str) -> Team:
@@ -62,7 +61,7 @@ def delete_team(name: str, user: User) -> None:
     """Its runs stay, each with its own copy of the team."""
     require(user, OPERATE, "delete teams")
     with write_transaction():
-        team = Team.objects.select_for_update().filter(name=clean(name)).first() or get_team(name)
+        team = Team.objects.select_for_update().filter(name=name).first() or get_team(name)
         if is_restricted(team.spec):
             # Otherwise deleting it and creating it again would shed them.
             require(user, ADMINISTER, "delete a team that has approvals or an egress policy")

@@ -5,15 +5,17 @@ SQLite drops all but the tables whenever a migration rebuilds runs_run. Such a m
 
 from django.db import migrations, models
 
+# Most start with `background`, so that fifty thousand eval cases do not stand between a list and people's runs.
+# Those with a status hold ended runs only, so a run is written to them once.
 INDEXES = [
-    "CREATE INDEX own_runs ON runs_run (id) WHERE NOT background",
-    "CREATE INDEX child_runs ON runs_run (parent_id, id) WHERE parent_id <> ''",
-    "CREATE INDEX own_runs_by_team_and_person ON runs_run (team_name, started_by_id, id) WHERE NOT background",
-    *(
-        f"CREATE INDEX own_ended_runs_by_{name} ON runs_run ({columns}, id)"
-        " WHERE NOT background AND ended_at IS NOT NULL"
-        for name, columns in [("team", "team_name, status"), ("person", "started_by_id, status")]
-    ),
+    "CREATE INDEX listed_runs ON runs_run (background, id)",
+    "CREATE INDEX listed_by_team ON runs_run (background, team_name, id)",
+    "CREATE INDEX listed_by_person ON runs_run (background, started_by_id, id)",
+    "CREATE INDEX listed_by_both ON runs_run (background, team_name, started_by_id, id)",
+    "CREATE INDEX ended_runs ON runs_run (background, status, id) WHERE ended_at IS NOT NULL",
+    "CREATE INDEX ended_by_team ON runs_run (background, team_name, status, id) WHERE ended_at IS NOT NULL",
+    "CREATE INDEX ended_by_person ON runs_run (background, started_by_id, status, id) WHERE ended_at IS NOT NULL",
+    "CREATE INDEX child_runs ON runs_run (parent_id, id) WHERE parent_id > ''",
 ]
 
 
