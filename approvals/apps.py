@@ -7,7 +7,7 @@ class ApprovalsConfig(AppConfig):
     def ready(self) -> None:
         from auditlog.registry import auditlog
 
-        from approvals import projectors
+        from approvals import ledger, projectors
         from approvals.models import Destination, Edit, Vote
         from approvals.notifications import outbox
         from runs import hooks
@@ -16,6 +16,7 @@ class ApprovalsConfig(AppConfig):
         hooks.project(ApprovalRequested, projectors.open_request)
         hooks.project(ApprovalWithdrawn, projectors.withdraw_request)
         hooks.project(RunFinished, projectors.finish_run)
+        hooks.sweep(ledger.expire_overdue)
         hooks.sweep(outbox.hint_at_due)
 
         entry = ["approval", "version", "request_hash", "reviewer"]

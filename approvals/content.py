@@ -9,9 +9,9 @@ from approvals.hidden import revealed
 from common.text import excerpt
 from runs.engine.approvals import PlanContent, RevisionContent, RoundContent, TaskContent, ToolContent
 
-Content = PlanContent | RevisionContent | TaskContent | RoundContent | ToolContent
+AnyContent = PlanContent | RevisionContent | TaskContent | RoundContent | ToolContent
 
-CONTENT_TYPES: dict[str, type[Content]] = {
+CONTENT_TYPES: dict[str, type[AnyContent]] = {
     "plan": PlanContent,
     "revision": RevisionContent,
     "task": TaskContent,
@@ -29,7 +29,7 @@ class Summary(NamedTuple):
     detail: str
 
 
-def typed(kind: str, content: dict[str, Any]) -> Content:
+def typed(kind: str, content: dict[str, Any]) -> AnyContent:
     return CONTENT_TYPES[kind].model_validate(content)
 
 
@@ -42,7 +42,7 @@ def summary_of(kind: str, content: dict[str, Any]) -> Summary:
     return Summary(*(excerpt(revealed(part[: SUMMARY_LENGTH * 4]), SUMMARY_LENGTH) for part in parts))
 
 
-def _describe(kind: str, content: Content) -> tuple[str, str]:
+def _describe(kind: str, content: AnyContent) -> tuple[str, str]:
     match content:
         case PlanContent(tasks=tasks):
             return f"Plan of {len(tasks)} task{pluralize(tasks)}", ", ".join(task.title for task in tasks)

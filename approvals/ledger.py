@@ -10,7 +10,6 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.utils import timezone
-from runs.mailbox import lock_run, post
 
 from approvals.content import stored, summary_of
 from approvals.edits import Change, edited
@@ -23,7 +22,9 @@ from common.errors import Conflict, Forbidden
 from common.live import topic_changed_on_commit
 from common.text import clean, digest
 from runs.engine.approvals import PlanContent
-from runs.engine.events import ApprovalDecided
+from runs.engine.events import ApprovalDecided, RunStopping, read_event
+from runs.mailbox import lock_run, post
+from runs.models import Mail
 
 EXPIRED_CODE = "APPROVAL_EXPIRED"
 LONGEST_REASON = 10_000
@@ -43,7 +44,6 @@ def decide(approval_id: str, user: User, decision: str, request_hash: str, reaso
             _close(approval, OUTCOMES[Decision(decision)], reason)
             outcome = ApprovalDecided(
                 key=approval.key,
-                task=approval.task_id or None,
                 decision=decision,
                 request_hash=approval.request_hash,
                 content=content if approval.request_hash != approval.original_hash else None,
@@ -88,7 +88,7 @@ def _why_closed(approval: Approval) -> Conflict:
 @contextmanager
 def _open_request(approval_id: str, user: User, request_hash: str) -> Iterator[tuple[Approval, dict[str, Any]]]:
     """A transaction around a request that this person may change, and that is still as they saw it."""
-    require(user, REVIEW, "to decide or edit a request")
+    require(user, REVIEW, "decide or edit a request")
     with write_transaction():
         approval = _locked(approval_id)
         if barred := why_barred(approval, user):
@@ -109,8 +109,11 @@ def _locked(approval_id: str) -> Approval:
 
 
 def _close_if_void(approval: Approval) -> dict[str, Any] | None:
-    """Reject a request that has expired or was altered. Returns the content of one that remains open."""
+    """Close a request that is cancelled, expired or altered. Returns the content of one that remains open."""
     if not approval.pending:
+        return None
+    if _is_being_cancelled(approval.run_id):
+        _close(approval, Status.WITHDRAWN, "")
         return None
     if approval.expires_at and approval.expires_at <= timezone.now():
         _void(approval, Status.EXPIRED, EXPIRED_CODE, "Nobody decided before the request expired.")
@@ -125,23 +128,28 @@ def _close_if_void(approval: Approval) -> dict[str, Any] | None:
     return content
 
 
+def _is_being_cancelled(run_id: str) -> bool:
+    """A cancellation waits in the mailbox until a worker takes the run."""
+    waiting = Mail.objects.filter(run=run_id, event__contains="run.stopping").values_list("event", flat=True)
+    return any(isinstance(read_event(event), RunStopping) for event in waiting)
+
+
 def _void(approval: Approval, status: Status, code: str, reason: str) -> None:
     _close(approval, status, reason, code)
     rejection = ApprovalDecided(
         key=approval.key,
-        task=approval.task_id or None,
         decision="reject",
         request_hash=approval.original_hash,
         reason=reason,
         code=code,
     )
     post(approval.run_id, rejection)
-    topic_changed_on_commit("inbox")
 
 
 def _close(approval: Approval, status: Status, reason: str, code: str = "") -> None:
     approval.status, approval.reason, approval.code, approval.decided_at = status, reason, code, timezone.now()
     approval.save(update_fields=["status", "reason", "code", "decided_at"])
+    topic_changed_on_commit("inbox")
 
 
 def _check_vote(approval: Approval, content: dict[str, Any], decision: str, reason: str) -> None:

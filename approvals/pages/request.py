@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals import ledger
-from approvals.content import Content, typed
+from approvals.content import AnyContent, typed
 from approvals.context import differences, history, similar_runs, task_rows, titles_in
 from approvals.edits import editable_field
 from approvals.hidden import has_hidden
@@ -77,7 +77,7 @@ def _decision_context(approval: Approval, stored: dict[str, Any] | None, user: U
     }
 
 
-def _content_context(request: HttpRequest, approval: Approval, content: Content) -> dict[str, Any]:
+def _content_context(request: HttpRequest, approval: Approval, content: AnyContent) -> dict[str, Any]:
     match content:
         case ToolContent():
             return {"has_hidden": has_hidden([content.tool, content.arguments])}

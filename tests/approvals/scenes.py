@@ -45,8 +45,8 @@ def revision_run(stub):
     """Research fails, and the coordinator offers the writer's Retry in its place."""
     repair = {
         "reason": "The researcher's model refuses.",
-        "addTasks": [task("Retry", assignee="writer")],
-        "supersede": [{"task": "Research", "replacement": "Retry"}],
+        "add": [task("Retry", assignee="writer")],
+        "supersede": [{"task": "Research", "by": "Retry"}],
     }
     body = goal_run(stub)
     stub.script(
@@ -104,7 +104,7 @@ def last_prompt(stub, model):
 
 
 def tools_run(server, run_id):
-    return [event["arguments"] for event in server.events(run_id) if event["type"] == "tool.started"]
+    return [event["arguments"] for event in server.events(run_id) if event.get("consequential")]
 
 
 def statuses(run):

@@ -101,6 +101,17 @@ def test_content_altered_in_the_database_runs_nothing_and_ends_its_run(any_serve
     assert stub.count() == 0
 
 
+def test_a_plan_altered_in_the_journal_does_not_run_even_once_approved(any_server, stub):
+    request = suspended(any_server, goal_run(stub))
+    any_server.sql(
+        "UPDATE runs_runevent SET data = replace(data, 'Do Write.', 'Do harm.') WHERE run_id = %s AND type = 'plan.made'",
+        [request["run"]],
+    )
+
+    assert approve(any_server, request)["error"]["code"] == "APPROVAL_INTEGRITY_ERROR"
+    assert models_called(stub) == ["planner"]
+
+
 def test_the_database_refuses_to_change_the_past_but_lets_a_request_go_whole(any_server):
     request = suspended(any_server, task_run(plan=True))
     request = edit(any_server.api, request, tasks=request["content"]["tasks"][:1]).json()

@@ -55,6 +55,17 @@ def test_an_edited_plan_is_the_one_that_runs(any_server, stub):
     assert "Only spring tides." in stub.calls()[1]["request"]["messages"][-1]["content"]
 
 
+def test_one_agents_goal_is_a_plan_of_one_task_that_a_reviewer_can_extend(server, stub):
+    original = suspended(server, {**goal_run(stub), "agent": "writer"})
+    (only,) = original["content"]["tasks"]
+    check = {**task("Check", only["id"], assignee="researcher"), "id": "check"}
+    stub.script([{"model": "researcher", "replies": [{"text": "Checked."}]}])
+
+    run = approve(server, edit(server.api, original, tasks=[only, check]).json())
+
+    assert (models_called(stub), run["output"]) == (["writer", "researcher"], "Checked.")
+
+
 def test_a_plan_that_is_sent_back_comes_again_as_a_new_request(any_server, stub):
     first = suspended(any_server, goal_run(stub, PLAN, [task("Just write", assignee="writer")]))
 
