@@ -23,6 +23,7 @@ ROUTERS = [
     "runs.viewer.api",
     "approvals.api",
     "evals.api",
+    "omaweb.operations.api",
 ]
 
 

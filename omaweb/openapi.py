@@ -6,7 +6,7 @@ from typing import Any
 
 from csp.decorators import csp_update
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError
 from ninja.openapi.docs import Swagger
@@ -18,7 +18,7 @@ from common.schema import Spec
 from omaweb.accounts.bearer import TokenAuth
 from omaweb.errors import as_refusal, error_response
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 class ErrorIssue(Spec):
@@ -62,9 +62,9 @@ class Docs(Swagger):
 
 
 def login_or_token(view: View) -> View:
-    @csp_update({"img-src": ["'self'", "data:"]})  # type: ignore[untyped-decorator]
+    @csp_update({"img-src": ["'self'", "data:"]})
     @wraps(view)
-    def guarded(request: HttpRequest) -> HttpResponse:
+    def guarded(request: HttpRequest) -> HttpResponseBase:
         if not TokenAuth()(request) and not request.user.is_authenticated:
             if "text/html" in request.headers.get("Accept", ""):
                 return redirect_to_login(request.get_full_path())
@@ -72,4 +72,4 @@ def login_or_token(view: View) -> View:
         user_of(request)
         return view(request)
 
-    return guarded  # type: ignore[no-any-return]
+    return guarded

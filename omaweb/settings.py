@@ -1,5 +1,6 @@
 """Both profiles. Setting OMAWEB_REDIS_URL turns the embedded one into the scaled-out one."""
 
+import os
 import re
 import secrets
 from collections.abc import Sequence
@@ -7,24 +8,34 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
+from environ import Env
 from filelock import FileLock
 
 from common.limits import limits
 
-env = environ.Env()
+
+def _setting(name: str, default: str = "") -> str:
+    return os.environ.get(name) or default
+
 
 BASE_DIR = Path(__file__).resolve().parent.parent
-DATA_DIR = Path(env.str("OMAWEB_DATA_DIR", "") or "~/.omaweb").expanduser().resolve()
+DATA_DIR = Path(_setting("OMAWEB_DATA_DIR", "~/.omaweb")).expanduser().resolve()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-REDIS_URL: str = env.str("OMAWEB_REDIS_URL", "")
+REDIS_URL = _setting("OMAWEB_REDIS_URL")
 EMBEDDED = not REDIS_URL
 
 
+def _url(name: str, *schemes: str) -> str:
+    url = _setting(name)
+    if url and not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+        raise ImproperlyConfigured(f"{name} must start with {' or '.join(f'{scheme}://' for scheme in schemes)}")
+    return url
+
+
 def _public_url() -> str:
-    url: str = env.str("OMAWEB_PUBLIC_URL", "").rstrip("/").lower()
+    url = _setting("OMAWEB_PUBLIC_URL").rstrip("/").lower()
     if url and not re.fullmatch(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d+)?", url):
         raise ImproperlyConfigured("OMAWEB_PUBLIC_URL must look like https://omaweb.example.com, with no path.")
     # Browsers leave a default port out of the Origin header.
@@ -32,13 +43,12 @@ def _public_url() -> str:
 
 
 def _allowed_hosts() -> list[str]:
-    public = [split_domain_port(urlsplit(PUBLIC_URL).netloc)[0]] if PUBLIC_URL else []
-    listed = [host.strip() for host in env.list("OMAWEB_ALLOWED_HOSTS", default=[])]
-    return ["localhost", "127.0.0.1", "[::1]", *public, *listed]
+    listed = f"{urlsplit(PUBLIC_URL).netloc},{_setting('OMAWEB_ALLOWED_HOSTS')}".replace(",", " ").split()
+    return ["localhost", "127.0.0.1", "[::1]", *(split_domain_port(host)[0] or host for host in listed)]
 
 
 def _choice(name: str, choices: Sequence[str], default: str) -> str:
-    value: str = env.str(name, "").lower() or default
+    value = _setting(name, default).lower()
     if value not in choices:
         raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}.")
     return value
@@ -55,11 +65,15 @@ def _stored_secret_key(path: Path) -> str:
 
 
 def _database() -> dict[str, Any]:
-    url = env.str("OMAWEB_DATABASE_URL", "")
+    url = _url("OMAWEB_DATABASE_URL", "postgresql", "postgres", "sqlite")
     sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "omaweb.sqlite3"}
-    database: dict[str, Any] = {**(env.db_url_config(url) if url else sqlite), "CONN_MAX_AGE": None}
+    database: dict[str, Any] = {**(Env.db_url_config(url) if url else sqlite), "CONN_MAX_AGE": None}
     if database["ENGINE"] != sqlite["ENGINE"]:
-        return {**database, "CONN_HEALTH_CHECKS": True}
+        return {
+            **database,
+            "CONN_HEALTH_CHECKS": True,
+            "OPTIONS": {"connect_timeout": 5, **database.get("OPTIONS", {})},
+        }
     if not EMBEDDED:
         raise ImproperlyConfigured("With OMAWEB_REDIS_URL, set OMAWEB_DATABASE_URL to a PostgreSQL database.")
     pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
@@ -67,8 +81,8 @@ def _database() -> dict[str, Any]:
 
 
 DATABASES = {"default": _database()}
-SECRET_KEY_FILE = None if env.str("OMAWEB_SECRET_KEY", "") else DATA_DIR / "secret-key"
-SECRET_KEY = _stored_secret_key(SECRET_KEY_FILE) if SECRET_KEY_FILE else env.str("OMAWEB_SECRET_KEY")
+SECRET_KEY_FILE = None if _setting("OMAWEB_SECRET_KEY") else DATA_DIR / "secret-key"
+SECRET_KEY = _stored_secret_key(SECRET_KEY_FILE) if SECRET_KEY_FILE else _setting("OMAWEB_SECRET_KEY")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_I18N = False
 TIME_ZONE = "UTC"
@@ -102,6 +116,7 @@ INSTALLED_APPS = [
     "auditlog",
     "ninja",
     "omaweb.accounts",
+    "omaweb.operations",
     "teams",
     "runs",
     "approvals",
@@ -172,26 +187,28 @@ ACCOUNT_SESSION_REMEMBER = True
 if not EMBEDDED:  # Every web process must count the same failed sign-ins.
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
 
-OIDC_ISSUER: str = env.str("OMAWEB_OIDC_ISSUER", "").rstrip("/")
+OIDC_ISSUER = _url("OMAWEB_OIDC_ISSUER", "https", "http").rstrip("/")
 OIDC_ROLE = _choice("OMAWEB_OIDC_ROLE", ["none", "viewer", "operator", "reviewer"], "none")
 SOCIALACCOUNT_ADAPTER = "omaweb.accounts.adapters.OidcAdapter"
 if OIDC_ISSUER:
+    if not _setting("OMAWEB_OIDC_CLIENT_ID"):
+        raise ImproperlyConfigured("With OMAWEB_OIDC_ISSUER, set OMAWEB_OIDC_CLIENT_ID too.")
     INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
     _oidc_client = {
         "provider_id": "sso",
-        "name": env.str("OMAWEB_OIDC_NAME", "") or "single sign-on",
-        "client_id": env.str("OMAWEB_OIDC_CLIENT_ID"),
-        "secret": env.str("OMAWEB_OIDC_CLIENT_SECRET", ""),
+        "name": _setting("OMAWEB_OIDC_NAME", "single sign-on"),
+        "client_id": _setting("OMAWEB_OIDC_CLIENT_ID"),
+        "secret": _setting("OMAWEB_OIDC_CLIENT_SECRET"),
         "settings": {"server_url": OIDC_ISSUER, "oauth_pkce_enabled": True},
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_oidc_client]}}
 
-_email_url: str = env.str("OMAWEB_EMAIL_URL", "")
+_email_url = _url("OMAWEB_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl")
 EMAIL_ENABLED = bool(_email_url)
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = env.str("OMAWEB_EMAIL_FROM", "") or f"omaweb@{urlsplit(PUBLIC_URL).hostname or 'localhost'}"
+DEFAULT_FROM_EMAIL = _setting("OMAWEB_EMAIL_FROM") or f"omaweb@{urlsplit(PUBLIC_URL).hostname or 'localhost'}"
 if EMAIL_ENABLED:
-    vars().update(env.email_url_config(_email_url))
+    vars().update(Env.email_url_config(_email_url))
 
 CHANNEL_LAYERS = {
     "default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 1000}}
@@ -203,10 +220,31 @@ CHANNEL_LAYERS = {
 CELERY_BROKER_URL = REDIS_URL or "memory://"
 CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.01} if EMBEDDED else {}
 
+_log_level = _choice("OMAWEB_LOG_LEVEL", ["debug", "info", "warning", "error"], "warning").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"console": {"class": "logging.StreamHandler"}},
+    "filters": {"run_id": {"()": "omaweb.operations.logs.RunIdFilter"}},
+    "formatters": {
+        "text": {"()": "omaweb.operations.logs.TextFormatter"},
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "fmt": ["levelname", "name", "message", "run_id"],
+            "rename_fields": {"levelname": "level", "name": "logger"},
+            "timestamp": True,
+        },
+    },
+    "handlers": {
+        "console": {
+            "class": "logging.StreamHandler",
+            "filters": ["run_id"],
+            "formatter": _choice("OMAWEB_LOG_FORMAT", ["text", "json"], "text"),
+        }
+    },
+    # Libraries stay quiet at any level, because their detailed lines hold URLs and keys.
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        **{name: {"level": _log_level} for name in ("omaweb", "evals", "approvals", "runs", "teams", "common")},
+    },
 }

@@ -8,7 +8,7 @@ from common.schema import Spec
 from omaweb.accounts.audit_log import AuditEntry, AuditFilter, entry_of, matching
 from omaweb.accounts.roles import roles_of
 
-router = Router(tags=["accounts"])
+router = Router(tags=["Accounts"])
 
 
 class Me(Spec):

@@ -7,7 +7,7 @@ from omaweb.operations.metrics import Metrics
 from omaweb.operations.retention import delete_run
 from runs.api.runs import router as runs_router
 
-router = Router(tags=["operations"])
+router = Router(tags=["Operations"])
 
 
 @router.get("/metrics", summary="Prometheus metrics, as text")

@@ -5,9 +5,10 @@ import logging
 from runs.driver.logs import current_run_id
 
 
-def add_run_id(record: logging.LogRecord) -> bool:
-    record.run_id = getattr(record, "run_id", None) or current_run_id.get(None) or None
-    return True
+class RunIdFilter(logging.Filter):
+    def filter(self, record: logging.LogRecord) -> bool:
+        vars(record).setdefault("run_id", current_run_id.get())
+        return True
 
 
 class TextFormatter(logging.Formatter):

@@ -26,14 +26,15 @@ def restore(source: Path, new_secret_key: bool) -> Manifest:
         with ZipFile(source) as archive:
             manifest = Manifest.parse(read_json(archive.read(MANIFEST)))
             _refuse_unless_empty()
-            key_to_adopt = None if new_secret_key else _key_to_adopt(manifest)
+            if not new_secret_key:
+                _require_the_key(manifest)
             _load(archive, manifest)
     except (BadZipFile, KeyError, EOFError, RuntimeError, ValueError, ValidationError, zlib.error) as error:
         raise Refusal(f"{source} is damaged, or `omaweb backup` did not make it: {error}") from None
     except (OSError, DatabaseError) as error:
         raise Refusal(f"Nothing was restored: {error}") from None
-    if key_to_adopt:
-        settings.SECRET_KEY_FILE.write_text(key_to_adopt)
+    if manifest.secret_key and settings.SECRET_KEY_FILE and not new_secret_key:
+        settings.SECRET_KEY_FILE.write_text(manifest.secret_key)
     return manifest
 
 
@@ -45,11 +46,9 @@ def _refuse_unless_empty() -> None:
         raise Conflict("omaweb is running on this database. Stop it first.")
 
 
-def _key_to_adopt(manifest: Manifest) -> str | None:
-    if manifest.key_fingerprint == key_fingerprint():
-        return None
-    if manifest.secret_key and settings.SECRET_KEY_FILE:
-        return manifest.secret_key
+def _require_the_key(manifest: Manifest) -> None:
+    if manifest.key_fingerprint == key_fingerprint() or (manifest.secret_key and settings.SECRET_KEY_FILE):
+        return
     where = f"secretKey in the backup's {MANIFEST}" if manifest.secret_key else "the old setting or secret-key file"
     raise Refusal(
         f"This backup was made under another secret key. Set OMAWEB_SECRET_KEY to that key ({where}), "

@@ -21,6 +21,7 @@ from common.db import write_transaction
 from common.errors import Conflict
 from common.limits import EnvironmentSettings
 from common.live import topic_changed
+from evals.models import GateStatus, Sample
 from omaweb.accounts.audit import record
 from omaweb.operations import unused_files
 from runs.files import blob_store
@@ -51,7 +52,8 @@ class Pruned(NamedTuple):
 def deletable() -> QuerySet[Run]:
     """Ended runs that nothing unfinished still reads."""
     parents = Run.objects.filter(status__in=UNFINISHED).values("parent_id")
-    return Run.objects.exclude(status__in=UNFINISHED).exclude(id__in=parents)
+    cases = Sample.objects.filter(gate__status=GateStatus.RUNNING).values("run_id")
+    return Run.objects.exclude(status__in=UNFINISHED).exclude(id__in=parents).exclude(id__in=cases)
 
 
 def delete_run(run_id: str, user: User) -> None:

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from omaweb.operations import pages
+
+urlpatterns = [path("settings/status", pages.status), path("runs/<run_id>/delete", pages.delete)]

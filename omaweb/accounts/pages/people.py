@@ -1,3 +1,5 @@
+from urllib.parse import urlencode
+
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
@@ -6,7 +8,6 @@ from django.db.models import Count, Q
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -97,5 +98,7 @@ def _done(request: HttpRequest, user: User, message: str) -> HttpResponse:
 
 
 def _show_link(request: HttpRequest, user: User) -> HttpResponse:
-    link = request.build_absolute_uri(settings.PUBLIC_URL + password_path(user))
+    # `omaweb serve` guesses an unset PUBLIC_URL, and the address that the admin is using is a better guess.
+    base = settings.PUBLIC_URL if settings.PUBLIC_URL in settings.CSRF_TRUSTED_ORIGINS else ""
+    link = request.build_absolute_uri(base + password_path(user))
     return render(request, "accounts/link.html", {"person": user, "link": link, "days": LIFETIME.days})
