@@ -41,7 +41,8 @@ class Chart(NamedTuple):
 def last_days(count: int) -> list[Day]:
     """Oldest first, today included, with no day missing."""
     days = [timezone.now().date() - timedelta(days=ago) for ago in reversed(range(count))]
-    tallies = RunTally.objects.filter(day__gte=days[0]).values("day").annotate(*map(Sum, Day._fields[1:]))
+    recent = RunTally.objects.filter(day__gte=days[0])
+    tallies = recent.values("day").annotate(*(Sum(name) for name in Day._fields[1:]))
     found = {tally["day"]: Day(*tally.values()) for tally in tallies}
     return [found.get(day, Day(day)) for day in days]
 

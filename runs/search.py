@@ -135,7 +135,7 @@ def _id_range(wanted: RunFilter) -> tuple[str, str]:
     return first_id(wanted.since or EPOCH), first_id(last, later=1)
 
 
-class Match(Lookup):  # type: ignore[type-arg]
+class Match(Lookup):
     lookup_name = "match"
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:

@@ -47,7 +47,7 @@ def _model_issues(team: TeamSpec, use: ModelUse, providers: Providers) -> Iterat
         yield Issue(message, use.provider_path, "UNKNOWN_PROVIDER")
     if not use.model:
         yield Issue("Name a model here or in orchestrator.defaultModel", f"{use.path}.model", "MODEL_MISSING")
-    elif use.provider in providers:
+    elif use.provider and use.provider in providers:
         budgets = {"orchestrator": team.orchestrator.max_cost_budget}
         if use.agent:
             budgets[f"agents.{use.agent.name}"] = use.agent.max_cost_budget

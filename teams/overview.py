@@ -24,7 +24,8 @@ class AgentCard(NamedTuple):
 
 def is_scripted(team: TeamSpec, providers: Mapping[str, ProviderSpec]) -> bool:
     """Whether any of its replies would come from the demo provider."""
-    return any(use.provider in providers and providers[use.provider].kind == "demo" for use in model_uses(team))
+    demos = {name for name, provider in providers.items() if provider.kind == "demo"}
+    return any(use.provider in demos for use in model_uses(team))
 
 
 def effective_tools(speaker: Speaker, team: TeamSpec, connectors: Connectors) -> list[EffectiveTool]:

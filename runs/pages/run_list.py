@@ -29,11 +29,11 @@ def for_rows(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 
 def rows_of(runs: list[Run]) -> list[Row]:
-    now = timezone.now()
-    return [
-        Row(run, run.started_at and (run.ended_at or now) - run.started_at, run.input_tokens + run.output_tokens)
-        for run in runs
-    ]
+    return [Row(run, _elapsed(run), run.input_tokens + run.output_tokens) for run in runs]
+
+
+def _elapsed(run: Run) -> timedelta | None:
+    return (run.ended_at or timezone.now()) - run.started_at if run.started_at else None
 
 
 @require_safe

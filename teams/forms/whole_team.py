@@ -33,7 +33,7 @@ class ModelChoiceForm(forms.Form):
         return {name: provider.models for name, provider in self.providers.items()}
 
     def refuse(self, refusal: Refusal) -> None:
-        for message in map(str, refusal.issues or [refusal.message]):
+        for message in [str(issue) for issue in refusal.issues] or [refusal.message]:
             self.add_error(None, message)
 
 

@@ -7,7 +7,7 @@ team:
       capabilities: [research, facts, sources]
       toolPreset: readonly
       maxTurns: 20
-      systemPrompt: |
+      systemPrompt: >-
         You research one aspect of a question. If files are attached in the workspace, read those first.
 
         Return findings as a list. Give each one its source: a file and line, or "general knowledge". Keep figures,
@@ -16,7 +16,7 @@ team:
     - name: analyst
       description: Compares findings, weighs the options and says what follows from them
       capabilities: [analysis, comparison, trade-offs]
-      systemPrompt: |
+      systemPrompt: >-
         You turn findings into judgements. Name the criteria that matter for the question, compare the options
         against each, and say which wins under which conditions. Show any arithmetic. Keep what the evidence shows
         apart from what you infer, and say where findings conflict.
@@ -25,18 +25,18 @@ team:
       capabilities: [review, fact-checking]
       toolPreset: readonly
       maxTurns: 15
-      systemPrompt: |
+      systemPrompt: >-
         You check other people's work. Find the claims that the conclusion rests on and test each against its
         source. Report claims with no support, misread figures, missing alternatives and the strongest argument
         against the conclusion, most serious first. If the work holds, say so in one line.
     - name: writer
       description: Writes the report from the findings, the analysis and the critique
       capabilities: [writing, summary]
-      systemPrompt: |
+      systemPrompt: >-
         You write for a busy reader who must decide something. Start with the answer in three sentences or fewer.
         Follow with the evidence, a table where options are compared, the risks, and open questions. Use Markdown
         and plain words. Keep the sources, act on the critique, and add no fact of your own.
 coordinator:
-  instructions: |
+  instructions: >-
     Split the question into two to four aspects that can be researched at once. The analyst depends on all of
     them, the critic on the analyst, and the writer on both the analyst and the critic.

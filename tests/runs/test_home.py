@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from runs.engine.simple_goal import is_simple_goal
+from runs.engine.simple_goal import complexity_signs
 from runs.models import Run
 from runs.pages.home import EXAMPLES
 from teams.models import Provider
@@ -72,7 +72,7 @@ def test_a_viewer_sees_the_charts_and_cannot_start_a_run(operator, user_with):
 
 @pytest.mark.parametrize("goal", EXAMPLES.values())
 def test_an_example_goal_makes_a_team_plan(goal):
-    assert not is_simple_goal(goal)
+    assert complexity_signs(goal)
 
 
 def test_a_newcomer_runs_an_example_on_the_starter_team(open_page, make_server):
