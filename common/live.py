@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from channels.layers import BaseChannelLayer, get_channel_layer
@@ -17,8 +17,10 @@ logger = logging.getLogger(__name__)
 Message = dict[str, Any]
 
 PAGES_GROUP = "pages"
+SETTLED_GROUP = "settled"
 TOPICS = ("runs", "inbox", "evals")
 TOPIC_INTERVAL_S = 0.4
+REJOIN_S = 10
 
 _due_topics: set[str] = set()
 
@@ -46,24 +48,31 @@ def topic_changed_on_commit(topic: str) -> None:
     transaction.on_commit(lambda: topic_changed(topic))
 
 
-def settled_group(object_id: str) -> str:
-    return f"settled.{object_id}"
+def settled(*object_ids: str) -> None:
+    """End the `?wait=` calls on runs or gates. Call it after the commit."""
+    publish(SETTLED_GROUP, {"type": "settled", "ids": list(object_ids)})
 
 
-def settled(object_id: str) -> None:
-    """End the `?wait=` calls on a run or a gate. Call it after the commit."""
-    publish(settled_group(object_id), {"type": "settled"})
+async def listen(group: str, handle: Callable[[Message], None]) -> None:
+    """Handle a group's messages for as long as the process lives, also across a restart of Redis."""
+    while True:
+        try:
+            channel = await layer().new_channel()
+            break
+        except (RedisError, OSError) as error:
+            logger.warning("Cannot listen to %s: %s", group, error)
+            await asyncio.sleep(1)
+    spawn(_stay_in(group, channel))
+    while True:
+        handle(await layer().receive(channel))
 
 
-@asynccontextmanager
-async def subscription(group: str) -> AsyncIterator[Callable[[], Awaitable[Message]]]:
-    """Yields a function that waits for the group's next message."""
-    channel = await layer().new_channel()
-    await layer().group_add(group, channel)
-    try:
-        yield lambda: layer().receive(channel)
-    finally:
-        await asyncio.shield(layer().group_discard(group, channel))
+async def _stay_in(group: str, channel: str) -> None:
+    """The in-memory layer lets memberships expire."""
+    while True:
+        with suppress(RedisError, OSError):
+            await layer().group_add(group, channel)
+        await asyncio.sleep(REJOIN_S)
 
 
 def _send_topic(topic: str) -> None:

@@ -1,10 +1,15 @@
 """How a higher app reacts to runs. Register from its AppConfig.ready()."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from django.db import connection
+
 from runs.engine.events import Event
+
+logger = logging.getLogger(__name__)
 
 E = TypeVar("E", bound=Event)
 Handler = Callable[[str, E], None]
@@ -30,3 +35,12 @@ def after_commit(event_type: type[E], handler: Handler[E]) -> None:
 def sweep(handler: Callable[[], None]) -> None:
     """Call `handler()` every few seconds in every worker, on a database thread."""
     sweeps.append(handler)
+
+
+def call_each(calls: Iterable[Callable[[], None]]) -> None:
+    for call in calls:
+        try:
+            call()
+        except Exception:
+            logger.exception("A hook failed")
+            connection.close_if_unusable_or_obsolete()

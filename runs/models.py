@@ -32,7 +32,7 @@ class Relation(models.TextChoices):
 
 
 class Worker(models.Model):
-    """One lease, which covers every run that names this worker. A lapsed lease is never renewed."""
+    """One lease, which covers every run that names this worker."""
 
     id = models.CharField(primary_key=True, max_length=32, default=new_id)
     name = models.CharField(max_length=200)

@@ -8,6 +8,13 @@ from runs.engine.plan import PlannedTask, PlanPatch
 EDITABLE = {"plan": "tasks", "tool": "arguments"}
 
 
+class Content(Spec):
+    @property
+    def subject(self) -> object:
+        """The part that the engine acts on. The rest is context for the reviewer."""
+        raise NotImplementedError
+
+
 class AgentSummary(Spec):
     name: str
     provider: str | None = None
@@ -16,7 +23,7 @@ class AgentSummary(Spec):
     tools: list[str] = []
 
 
-class PlanContent(Spec):
+class PlanContent(Content):
     """Only a plan that the coordinator made can be sent back to it."""
 
     goal: Text | None
@@ -24,16 +31,28 @@ class PlanContent(Spec):
     agents: list[AgentSummary]
     from_coordinator: bool
 
+    @property
+    def subject(self) -> object:
+        return self.tasks
 
-class RevisionContent(Spec):
+
+class RevisionContent(Content):
     failed_task: PlannedTask
     error: Failure
     patch: PlanPatch
 
+    @property
+    def subject(self) -> object:
+        return self.patch
 
-class TaskContent(Spec):
+
+class TaskContent(Content):
     task: PlannedTask
     agent: AgentSummary
+
+    @property
+    def subject(self) -> object:
+        return self.task, self.agent.name
 
 
 class TaskOutcome(Spec):
@@ -43,13 +62,17 @@ class TaskOutcome(Spec):
     excerpt: Text
 
 
-class RoundContent(Spec):
+class RoundContent(Content):
     round: int
     finished: list[TaskOutcome]
     next: list[PlannedTask]
 
+    @property
+    def subject(self) -> object:
+        return self.next
 
-class ToolContent(Spec):
+
+class ToolContent(Content):
     """For the kinds `tool` and `recovery`. Only arguments with `parameters` to check them can be edited."""
 
     agent: str
@@ -58,3 +81,7 @@ class ToolContent(Spec):
     arguments: JsonObject
     parameters: dict[str, Any] | None = None
     preview: dict[str, Text] = {}
+
+    @property
+    def subject(self) -> object:
+        return self.tool, self.arguments

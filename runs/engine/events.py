@@ -16,6 +16,7 @@ from teams.policies import Approvals
 from teams.tools.types import ToolResult
 
 FORMAT_VERSION = 1
+INTERRUPTING = ("cancelled", "timeout")
 
 RunEnding = Literal["ok", "error", "cancelled", "timeout", "budget_exhausted", "rejected"]
 TaskEnding = Literal["completed", "failed", "skipped"]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from common.limits import enforce_limit
-from common.schema import Spec, Text
+from common.schema import Failure, Spec, Text
 from runs.engine.metadata import checked_run_metadata
 from runs.engine.plan import WITHIN_TASK_LIMIT, Plan, PlannedTask, TaskSpec
 from teams.policies import EgressPolicy, Name, Route
@@ -85,6 +85,7 @@ class RunSpec(Spec):
     goal: Text | None = None
     agent: str | None = None
     tasks: list[PlannedTask] | None = None
+    warnings: list[Failure] = []
     plan_only: bool = False
     egress: list[EgressPolicy] = []
     attachments: dict[str, str] = {}

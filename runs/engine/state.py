@@ -12,7 +12,6 @@ from teams.llm.types import Usage
 
 WAITING = ("blocked", "pending")
 ENDED = ("completed", "failed", "skipped")
-INTERRUPTING = ("cancelled", "timeout")
 DEPENDENCY_FAILED = "DEPENDENCY_FAILED"
 
 
@@ -128,6 +127,11 @@ class RunState:
             case _:
                 self._apply_to_run(event)
 
+    @property
+    def synthesises(self) -> bool:
+        """Whether the coordinator writes the answer, which it does for a goal that went to the team."""
+        return self.route is not None and self.route.mode == "team" and self.route.source != "request"
+
     def live_plan(self) -> list[PlannedTask]:
         """The tasks as they stand after every revision."""
         return [task.spec for task in self.tasks.values() if not task.superseded]
@@ -146,7 +150,7 @@ class RunState:
                 self.rounds.append(event)
             case e.RunStopping():
                 self.stop = self.stop or event
-                self.interrupted |= event.status in INTERRUPTING
+                self.interrupted |= event.status in e.INTERRUPTING
             case e.RunFinished():
                 self.finished = event
 

@@ -1,0 +1,49 @@
+"""Daphne, on the process's event loop."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from daphne.server import Server, twisted_loop
+from twisted.internet import reactor
+from twisted.web.http import HTTPChannel
+
+from common.errors import Refusal
+from omaweb.server.body_limit import BoundedRequest
+
+BACKLOG = 2048
+
+loop: asyncio.AbstractEventLoop = twisted_loop
+
+
+class Connection(HTTPChannel):
+    def connectionMade(self) -> None:
+        self.requestFactory = BoundedRequest
+        self.transport.setTcpNoDelay(True)  # type: ignore[union-attr]
+        super().connectionMade()  # type: ignore[no-untyped-call]
+
+
+class ListeningServer(Server):  # type: ignore[misc]
+    """Serves on a socket that is bound already, so that a port in use is a plain error before anything starts."""
+
+    def __init__(self, application: Any, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+        super().__init__(application, ["adopted"], signal_handlers=False, request_buffer_size=2**20)
+        self.endpoints = []
+        self.ready_callable = self._adopt
+        self._listener, self._on_ready = listener, on_ready
+
+    def _adopt(self) -> None:
+        self.http_factory.protocol = Connection
+        reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)  # type: ignore[attr-defined]
+        loop.call_soon(self._on_ready)
+
+
+def listen_on(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        raise Refusal(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port.") from None
+    listener.setblocking(False)
+    return listener

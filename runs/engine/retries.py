@@ -1,0 +1,50 @@
+"""When to try a model call again, and how long to wait first."""
+
+import asyncio
+import random
+from collections.abc import Sequence
+
+from teams.llm.client import call_model, provider_slot
+from teams.llm.provider import ProviderSpec
+from teams.llm.types import ModelError, ModelRequest, Reply, Usage
+from teams.policies import EgressPolicy
+from teams.spec import OrchestratorSpec
+
+CALL_TIMEOUT_MS = 600_000
+FIRST_CALL_DELAY_MS = 500
+LONGEST_DELAY_MS = 30_000
+LONGEST_RETRY_AFTER_MS = 600_000
+
+
+def backoff_ms(first_ms: float, factor: float, failures: int) -> float:
+    delay = min(first_ms * max(1, factor) ** (failures - 1), LONGEST_DELAY_MS)
+    return round(random.uniform(delay / 2, delay))
+
+
+def call_delay_ms(error: ModelError, failures: int, retries: int) -> float | None:
+    """None where the call is not tried again."""
+    if not error.retryable or failures > retries or (error.retry_after_ms or 0) > LONGEST_RETRY_AFTER_MS:
+        return None
+    return backoff_ms(FIRST_CALL_DELAY_MS, 2, failures) if error.retry_after_ms is None else error.retry_after_ms
+
+
+def timed_out(milliseconds: float) -> ModelError:
+    message = f"The model did not finish its reply within {milliseconds / 1000:g} s (callTimeoutMs)."
+    return ModelError("LLM_CALL_TIMEOUT", message, retryable=True)
+
+
+async def call_with_retries(
+    provider: ProviderSpec, request: ModelRequest, egress: Sequence[EgressPolicy]
+) -> tuple[Reply, Usage]:
+    """A call that belongs to no run, such as an eval's judge."""
+    failures = 0
+    while True:
+        try:
+            async with provider_slot(provider), asyncio.timeout(CALL_TIMEOUT_MS / 1000):
+                return await call_model(provider, request, lambda kind, text: None, egress)
+        except (ModelError, TimeoutError) as raised:
+            error = raised if isinstance(raised, ModelError) else timed_out(CALL_TIMEOUT_MS)
+        failures += 1
+        if (delay := call_delay_ms(error, failures, OrchestratorSpec().max_call_retries)) is None:
+            raise error
+        await asyncio.sleep(delay / 1000)

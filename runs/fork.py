@@ -1,0 +1,164 @@
+"""Run again from part of a run's journal: a fork reuses unaffected tasks, a replay every step."""
+
+from typing import Self
+
+from django.contrib.auth.models import User
+from pydantic import model_validator
+
+from common.access import OPERATE, require
+from common.errors import Conflict, Refusal
+from common.schema import Spec, Text
+from runs.engine.forking import affected
+from runs.engine.plan import PlannedTask
+from runs.engine.request import Fork, RunSpec
+from runs.engine.state import RunState, TaskState
+from runs.engine.structured import UnreadableReply, read_json_reply, schema_faults
+from runs.models import Relation, Run
+from runs.options import with_saved_restrictions
+from runs.start import checked_tasks, enqueue_related, require_ended
+from teams.catalog import get_team
+from teams.checks import check_team
+from teams.connectors import connector_specs
+from teams.policies import Name, Route
+from teams.providers import provider_specs
+from teams.spec import ModelName, TeamSpec
+
+
+class ForkRequest(Spec):
+    """Without `task`, whatever did not complete runs again."""
+
+    task: Text | None = None
+    description: Text | None = None
+    assignee: Name | None = None
+    provider: Name | None = None
+    model: ModelName | None = None
+    output: Text | None = None
+    latest_team: bool = False
+
+    @model_validator(mode="after")
+    def _one_kind_of_change(self) -> Self:
+        reruns = self.description is not None or self.assignee or self.provider or self.model
+        if self.task is None and (reruns or self.output is not None):
+            raise ValueError("Name the `task` to change")
+        if reruns and self.output is not None:
+            raise ValueError("Replace the task's `output`, or change how it runs, not both")
+        return self
+
+
+class ForkPreview(Spec):
+    """A task whose output is replaced does not run, so it counts as reused."""
+
+    rerun: list[str]
+    reuse: list[str]
+
+
+def preview_fork(run: Run, request: ForkRequest) -> ForkPreview:
+    spec = _fork_spec(run, request)
+    reuse = {*spec.fork.reuse, *spec.fork.outputs} if spec.fork else set()
+    ids = [task.id for task in spec.tasks or ()]
+    return ForkPreview(rerun=[i for i in ids if i not in reuse], reuse=[i for i in ids if i in reuse])
+
+
+def fork_run(run: Run, request: ForkRequest, user: User) -> Run:
+    require(user, OPERATE, "fork a run")
+    return enqueue_related(run, Relation.FORK, _fork_spec(run, request), user)
+
+
+def replay_run(run: Run, user: User) -> Run:
+    require(user, OPERATE, "replay a run")
+    require_ended(run, "replay it")
+    return enqueue_related(run, Relation.REPLAY, run.spec.model_copy(update={"replay_of": run.id}), user)
+
+
+def _fork_spec(run: Run, request: ForkRequest) -> RunSpec:
+    require_ended(run, "fork it")
+    source, events = run.spec, list(run.journal())
+    state = RunState(source)
+    for event in events:
+        state.apply(event)
+    team, version = with_saved_restrictions(source.team), source.team_version
+    if request.latest_team:
+        latest = get_team(team.name)
+        team, version = latest.spec, latest.version
+    fresh = {"team": team, "team_version": version, "plan_only": False, "replay_of": None, "unattended": None}
+    if request.task is None and not state.tasks:
+        check_team(team, provider_specs(), connector_specs())
+        return source.model_copy(update=fresh)
+    target = _target(state, request)
+    if target is None and run.status == "ok" and not (source.plan_only or request.latest_team):
+        raise Conflict("Every task completed. Name the `task` to fork from.", code="NOTHING_TO_RETRY")
+    tasks = checked_tasks(team, [_changed(task, request) for task in state.live_plan()])
+    outputs = (
+        {target.id: _checked_output(team, target, request.output)} if target and request.output is not None else {}
+    )
+    changed = {task.id for task in state.tasks.values() if _agent_changed(task, source.team, team)}
+    again = affected(state, events, changed | ({target.id} if target else set()), next(iter(outputs), None))
+    fork = Fork(
+        source=run.id,
+        reuse=[task.id for task in tasks if task.id not in again and state.tasks[task.id].status == "completed"],
+        outputs=outputs,
+        routes=_routes(source, team, target, request),
+    )
+    return source.model_copy(update={**fresh, "tasks": tasks, "warnings": [], "fork": fork})
+
+
+def _target(state: RunState, request: ForkRequest) -> TaskState | None:
+    if request.task is None:
+        return None
+    task = state.tasks.get(request.task)
+    if task is None or task.superseded:
+        raise Refusal(f"task: The run has no task with the id {request.task}.", code="UNKNOWN_TASK")
+    return task
+
+
+def _changed(task: PlannedTask, request: ForkRequest) -> PlannedTask:
+    if task.id != request.task:
+        return task
+    description = task.description if request.description is None else request.description
+    return task.model_copy(update={"description": description, "assignee": request.assignee or task.assignee})
+
+
+def _agent_changed(task: TaskState, before: TeamSpec, now: TeamSpec) -> bool:
+    """Whether a newer team would do the task differently. Restrictions that it gained do not count."""
+    if task.assignee is None:
+        return False
+    old, new = before.agent(task.assignee), now.agent(task.assignee)
+    if old is None or new is None:
+        return True
+    restrictions = {"egress_policy": None}
+    return (
+        old.model_copy(update=restrictions) != new.model_copy(update=restrictions)
+        or before.model_of(old) != now.model_of(new)
+        or before.orchestrator.model_routing != now.orchestrator.model_routing
+    )
+
+
+def _checked_output(team: TeamSpec, task: TaskState, output: str) -> str:
+    agent = team.agent(task.assignee or "")
+    if agent and agent.output_schema:
+        try:
+            faults = schema_faults(agent.output_schema, read_json_reply(output))
+        except UnreadableReply as unreadable:
+            faults = [str(unreadable)]
+        if faults:
+            raise Refusal(f"output: It must fit the outputSchema of {agent.name}: {'; '.join(faults)}")
+    return output
+
+
+def _routes(source: RunSpec, team: TeamSpec, target: TaskState | None, request: ForkRequest) -> dict[str, Route]:
+    routes = dict(source.fork.routes) if source.fork else {}
+    if target and request.assignee:
+        routes.pop(target.id, None)
+    if target is None or not (request.provider or request.model):
+        return routes
+    agent = team.agent(request.assignee or target.assignee or "") or team.agents[0]
+    if agent.backend:
+        raise Refusal(f"model: {agent.name} is an external agent, which has no model to change.")
+    rerouted = agent.model_copy(update=request.model_dump(include={"provider", "model"}, exclude_none=True))
+    provider, model = team.model_of(rerouted)
+    required = target.spec.requires.required_provider if target.spec.requires else None
+    if required not in (None, provider):
+        raise Refusal(f"provider: The task requires the provider {required}.")
+    agents = [rerouted if each is agent else each for each in team.agents]
+    check_team(team.model_copy(update={"agents": agents}), provider_specs(), connector_specs())
+    return {**routes, target.id: Route(provider=provider, model=model or "")}

@@ -1,0 +1,63 @@
+"""The team that a run really uses: saved or inline, with the run's options on top."""
+
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+
+from common.access import ADMINISTER
+from common.errors import Forbidden, Refusal
+from runs.engine.request import RunRequest
+from teams.catalog import find_team, get_team
+from teams.policies import Approvals, EgressPolicy
+from teams.restrictions import loosened, restricted
+from teams.spec import OrchestratorSpec, TeamSpec
+
+# Policies intersect, so a run's own is kept beside the team's.
+NOT_OVERRIDDEN = {"plan_only", "egress_policy"}
+
+
+class EffectiveTeam(NamedTuple):
+    spec: TeamSpec
+    version: int | None
+    egress: list[EgressPolicy]
+
+
+def effective_team(request: RunRequest, user: User) -> EffectiveTeam:
+    if isinstance(request.team, str):
+        saved = get_team(request.team)
+        floor, version, overrides = saved.spec, saved.version, [request.orchestrator, request.options]
+    else:
+        # A tasks file puts the settings of its inline team beside it.
+        floor, version = _unsaved(_overridden(request.team, request.orchestrator), user), None
+        overrides = [request.options]
+    team = floor
+    for override in overrides:
+        team = _overridden(team, override)
+    if team is not floor and (issues := loosened(team, floor, budgets=True)):
+        reasons = Refusal(issues=issues).message
+        raise Refusal(f"A run can only tighten its team's limits. {reasons}", code=issues[0].code, issues=issues)
+    policies = (each.egress_policy for each in (request.orchestrator, request.options) if each)
+    return EffectiveTeam(team, version, [policy for policy in policies if policy])
+
+
+def with_saved_restrictions(team: TeamSpec) -> TeamSpec:
+    saved = find_team(team.name)
+    return restricted(team, saved.spec) if saved else team
+
+
+def _unsaved(team: TeamSpec, user: User) -> TeamSpec:
+    if saved := find_team(team.name):
+        return restricted(team, saved.spec)
+    if not user.has_perm(ADMINISTER) and (issues := loosened(team, None)):
+        raise Forbidden(code=issues[0].code, issues=issues)
+    return team
+
+
+def _overridden(team: TeamSpec, override: OrchestratorSpec | None) -> TeamSpec:
+    changes = {name: getattr(override, name) for name in override.model_fields_set - NOT_OVERRIDDEN} if override else {}
+    if not changes:
+        return team
+    if asked := changes.get("approvals"):
+        own = {name: getattr(asked, name) for name in asked.model_fields_set}
+        changes["approvals"] = Approvals.parse({**vars(team.orchestrator.approvals), **own})
+    return team.model_copy(update={"orchestrator": team.orchestrator.model_copy(update=changes)})
