@@ -19,10 +19,11 @@ from tests.support.services import Redis, free_port
 from tests.support.waiting import eventually
 
 SECRET_KEY = "only-for-tests-" + "0123456789abcdef" * 3
+NOT_INHERITED = ("OMAWEB_", "DJANGO_", "PYTHONDONTWRITEBYTECODE")
 
 
 def environment(data_dir, **settings):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OMAWEB_", "DJANGO_"))}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
     return {
         **inherited,
         "PYTHONPATH": str(ROOT),
