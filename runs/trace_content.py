@@ -4,11 +4,13 @@ from typing import Any, TypeVar
 
 from common.redaction import redact_json
 from common.schema import Spec
+from common.text import excerpt
 from runs.engine.plan import PlannedTask
 
 S = TypeVar("S", bound=Spec)
 
 LEFT_OUT = "[left out]"
+GOAL_TITLE_LENGTH = 80
 
 # What ties events together, which must stay as it is.
 _LINKS = {"type", "key", "parent", "task", "id", "depends_on", "supersede", "reassign", "budgets"}
@@ -35,7 +37,7 @@ def _redacted(value: Any) -> Any:
 def without_content(spec: S) -> S:
     changes = {name: _EMPTIED.get(name, _blank(value)) for name, value in spec if name not in _LINKS | _SHAPE}
     # A task made from a goal is titled with the start of it.
-    if isinstance(spec, PlannedTask) and " ".join(spec.description.split()).startswith(spec.title.removesuffix("…")):
+    if isinstance(spec, PlannedTask) and spec.title == excerpt(spec.description, GOAL_TITLE_LENGTH):
         changes["title"] = spec.id
     return spec.model_copy(update=changes)
 

@@ -38,6 +38,8 @@ def word_of(task: Span) -> str | None:
     """What a task's node says in place of its status, where there is something more exact."""
     if task.reused:
         return "Reused"
+    if task.status == "completed" and task.start is None:
+        return "Replaced"
     if task.error and status_of(task) == "failed":
         return f"Failed: {task.error.code.replace('_', ' ').lower()}"
     return STOPPED_BY.get(task.error.code) if task.error else None

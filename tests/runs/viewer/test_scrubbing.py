@@ -1,0 +1,52 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.runs.viewer.runpage import diamond, expect_status, inspector, node, open_run, picture, row
+from tests.support.waiting import eventually
+
+
+def test_stepping_shows_each_moment_and_its_link_restores_it(open_page, server):
+    page = open_page(server)
+    run = server.run(diamond())
+    answered = next(event["seq"] for event in server.events(run["id"]) if event["type"] == "model.finished")
+    open_run(page, run, f"?task={run['tasks'][0]['id']}&at={answered - 1}")
+    expect_status(page, "Running")
+    expect(node(page, "Collect")).to_contain_text("Running")
+    expect(node(page, "Report")).to_contain_text("Blocked")
+    expect(row(page, "Report").locator(".bar")).to_have_count(0)
+    expect(page.locator("#run-tokens")).to_have_text("0")
+    expect(inspector(page).get_by_role("heading", name="Output")).to_be_hidden()
+
+    page.get_by_role("slider").focus()
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+    expect(page.locator("#run-tokens")).to_have_text("150")
+    expect(page.locator("#run-tasks")).to_have_text("1 of 4")
+    expect(inspector(page).get_by_role("heading", name="Output")).to_be_visible()
+
+    expect(page).to_have_url(re.compile(rf"span=\w+&at={answered + 2}&"))
+    linked = open_page(server)
+    linked.goto(page.url)
+    eventually(lambda: picture(linked) == picture(page))
+
+
+def test_dragging_goes_back_and_playing_reaches_the_end(page, server):
+    open_run(page, server.run(diamond()))
+    slider = page.get_by_role("slider")
+    slider.hover()
+    page.mouse.down()
+    page.mouse.move(0, slider.bounding_box()["y"] + 5, steps=4)
+    page.mouse.up()
+    expect_status(page, "Queued")
+    expect(page.locator(".graph-node")).to_have_count(0)
+    page.get_by_label("Speed").select_option("4")
+    page.get_by_role("button", name="Play").click()
+    expect_status(page, "Succeeded")
+    expect(page.get_by_role("button", name="Play")).to_have_attribute("aria-pressed", "false")
+
+
+def test_a_link_with_nonsense_in_it_opens_the_whole_run(page, server):
+    open_run(page, server.run(diamond()), '?span=gone&at=99999&t=x&tab="]')
+    expect_status(page, "Succeeded")
+    expect(inspector(page)).to_contain_text("Routing")
