@@ -1,0 +1,7 @@
+from ninja import Router
+
+from evals.api import gates, policies, sets
+
+router = Router(tags=["evals"])
+for part in (sets, policies, gates):
+    router.add_router("", part.router)

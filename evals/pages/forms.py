@@ -1,0 +1,113 @@
+"""The forms for sets, cases and policies. The specs validate; these only draw and collect."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from pydantic.alias_generators import to_snake
+
+from common.documents import read_json
+from common.errors import Issue, Refusal
+from common.templatetags.ui import pretty_json
+from evals.formats.case_tables import read_tags, write_tags
+from evals.formats.sets import CaseSpec
+
+FILE_HELP = "JSON, JSON Lines, YAML or CSV. A CSV needs a column called input; id, expected and tags are optional."
+SET_FILES = {"accept": ".json,.jsonl,.ndjson,.yaml,.yml,.csv,.tsv,.txt"}
+
+
+class Writing(forms.CharField):
+    """Several lines of text, with the line ends that the writer typed."""
+
+    def __init__(self, rows: int = 3, *, mono: bool = False, **options: Any) -> None:
+        looks = {"class": "mono", "spellcheck": "false"} if mono else {}
+        super().__init__(**{"required": False, **options}, widget=forms.Textarea({"rows": rows, **looks}))
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class EvalForm(forms.Form):
+    def submit(self, act: Callable[[], HttpResponse]) -> HttpResponse | None:
+        """What `act` answers, or None with the form's faults filled in."""
+        try:
+            return act() if self.is_valid() else None
+        except Refusal as refusal:
+            for issue in refusal.issues[:20] or [Issue(refusal.message)]:
+                field = to_snake(issue.path.partition(".")[0])
+                self.add_error(*((field, issue.message) if field in self.fields else (None, str(issue))))
+            return None
+
+    @property
+    def status(self) -> int:
+        return 422 if self.errors else 200
+
+
+class NewSetForm(EvalForm):
+    file = forms.FileField(
+        required=False, label="File of cases", help_text=FILE_HELP, widget=forms.FileInput(SET_FILES)
+    )
+    name = forms.CharField(
+        required=False, help_text="With a file, the name in it or the file's own. Without one, the set starts empty."
+    )
+
+
+class ImportForm(EvalForm):
+    file = forms.FileField(label="File of cases", help_text=FILE_HELP, widget=forms.FileInput(SET_FILES))
+    version = forms.CharField(required=False, help_text="Left empty, the version in the file, or else the next one.")
+
+
+class SettingsForm(EvalForm):
+    description = Writing(2)
+    repeats = forms.IntegerField(help_text="How often an eval runs each case, unless it says otherwise.")
+    concurrency = forms.IntegerField(help_text="How many cases an eval works on at once, unless it says otherwise.")
+
+
+class CaseForm(EvalForm):
+    id = forms.CharField(help_text="Reports and baselines know the case by it.")
+    input = Writing(5, required=True, strip=False, help_text="The goal that the team is given.")
+    input_is_json = forms.BooleanField(required=False, label="The input is JSON")
+    expected = Writing(3, strip=False, help_text="What exact and contains compare with, and what judges are shown.")
+    expected_is_json = forms.BooleanField(required=False, label="The expected answer is JSON")
+    tags = forms.CharField(required=False, help_text="Separated by commas. Evals filter by them, and report on each.")
+    metadata = Writing(2, mono=True, help_text="A JSON object, which judges and plug-ins see.")
+
+    @staticmethod
+    def showing(case: CaseSpec) -> dict[str, Any]:
+        shown = {
+            "id": case.id,
+            "tags": write_tags(case.tags),
+            "metadata": pretty_json(case.metadata) * bool(case.metadata),
+        }
+        for name, value in (("input", case.input), ("expected", case.expected)):
+            is_json = not isinstance(value, str | None)
+            shown |= {name: pretty_json(value) if is_json else value, f"{name}_is_json": is_json}
+        return shown
+
+    def case(self) -> CaseSpec:
+        typed = self.cleaned_data
+        values = {"id": typed["id"], "tags": read_tags(typed["tags"])}
+        for name in ("input", "expected", "metadata"):
+            try:
+                if typed[name]:
+                    values[name] = read_json(typed[name]) if typed.get(f"{name}_is_json", True) else typed[name]
+            except Refusal as refusal:
+                raise Refusal(issues=[Issue(refusal.message, name)]) from None
+        return CaseSpec.parse(values)
+
+
+class RunCaseForm(CaseForm):
+    eval_set = forms.CharField(
+        widget=forms.TextInput({"list": "eval-sets", "autocomplete": "off"}),
+        help_text="Pick one, or type a new name to start a set.",
+    )
+    field_order = ["eval_set"]
+
+
+class PolicyForm(EvalForm):
+    name = forms.CharField(help_text="What CI passes as --policy.")
+    source = Writing(16, mono=True, label="Policy", help_text="YAML or JSON, with thresholds or metrics.")
+    file = forms.FileField(
+        required=False, label="Or upload a file", widget=forms.FileInput({"accept": ".json,.yaml,.yml"})
+    )

@@ -1,0 +1,160 @@
+"""Moves a gate forward. The database holds all of its state, so any worker can take the next step at any time.
+
+A sample is added in the transaction that enqueues its run, so a crash neither loses a case nor starts it twice.
+"""
+
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from celery import signature
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+
+from common.db import write_transaction
+from common.live import topic_changed_on_commit
+from common.schema import Failure
+from evals.formats.request import Budget, GateSpec
+from evals.models import UNCLAIMED, Case, Gate, GateStatus, Sample, SampleState, Setup
+from runs.engine.events import RunFinished, RunStopping
+from runs.engine.request import RunSpec
+from runs.mailbox import post
+from runs.models import UNFINISHED, Run
+from runs.start import enqueue
+
+N = TypeVar("N", int, float)
+
+PROGRESS_FIELDS = ["stop_reason", "started", "tally", "run_tokens", "run_cost", "judge_tokens", "judge_cost"]
+
+
+@lru_cache(32)
+def spec_of(gate_id: str) -> GateSpec:
+    """Shared, so do not change it."""
+    return GateSpec.model_validate_json(Setup.objects.values_list("definition", flat=True).get(gate=gate_id))
+
+
+def lock_gate(gate_id: str) -> Gate:
+    return Gate.objects.select_for_update(no_key=True).get(pk=gate_id)
+
+
+def wake(gate_id: str) -> None:
+    _hint("evals.tasks.advance_gate", gate_id)
+    topic_changed_on_commit("evals")
+
+
+def on_run_finished(run_id: str, event: RunFinished) -> None:
+    for key in Sample.objects.filter(run_id=run_id).values_list("pk", flat=True):
+        _hint("evals.tasks.score_sample", key)
+
+
+def sweep() -> None:
+    for gate_id in Gate.objects.filter(status=GateStatus.RUNNING).values_list("pk", flat=True):
+        _hint("evals.tasks.advance_gate", gate_id)
+
+
+def advance(gate_id: str) -> bool:
+    """Start what may start, and hint again at the samples that nobody is seeing to. True if the gate can end."""
+    with write_transaction():
+        gate = lock_gate(gate_id)
+        if gate.ended:
+            return False
+        unfinished = Run.objects.filter(pk=OuterRef("run_id"), status__in=UNFINISHED)
+        waiting = Q(state=SampleState.SCORING) | ~Exists(unfinished)
+        unclaimed = gate.samples.filter(UNCLAIMED, waiting)
+        for key in unclaimed.values_list("pk", flat=True):
+            _hint("evals.tasks.score_sample", key)
+        before = gate.started, gate.stop_reason
+        _admit(gate)
+        if (gate.started, gate.stop_reason) != before:
+            record(gate)
+        return _drained(gate)
+
+
+def end_sample(gate: Gate, state: SampleState) -> None:
+    """Count a sample that just ended, and fill its place. `gate` is locked."""
+    gate.tally[state.value] = gate.tally.get(state.value, 0) + 1
+    _admit(gate)
+    record(gate)
+    if _drained(gate):
+        wake(gate.id)
+
+
+def record(gate: Gate) -> None:
+    # Not save(), which would read the row again for the audit log.
+    Gate.objects.filter(pk=gate.id).update(**{name: getattr(gate, name) for name in PROGRESS_FIELDS})
+    topic_changed_on_commit("evals")
+
+
+def stop(gate: Gate, reason: str) -> None:
+    """Start nothing more, and cancel the runs in flight. `gate` is locked, and the caller saves it."""
+    gate.stop_reason = reason
+    why = Failure(code="CANCELLED", message=f"Its eval stopped. {reason}")
+    running = Run.objects.filter(pk__in=gate.samples.filter(state=SampleState.RUNNING).values("run_id"))
+    for run_id in running.order_by("pk").values_list("pk", flat=True):
+        post(run_id, RunStopping(status="cancelled", error=why))
+    wake(gate.id)
+
+
+def may_spend(gate: Gate) -> bool:
+    """Whether a run or a judge's call may start. If the budget says no, this stops the gate."""
+    if not gate.stop_reason and (reason := spec_of(gate.id).budget.crossed_by(gate.tokens, gate.cost)):
+        stop(gate, reason)
+    return not gate.stop_reason
+
+
+def labels(gate: Gate, case_id: str, repeat: int) -> dict[str, Any]:
+    return {**gate.metadata, "eval_case": case_id, "eval_repeat": repeat}
+
+
+def plus(total: float | None, cost: float | None) -> float | None:
+    """A sum with an unknown part is unknown."""
+    return None if total is None or cost is None else total + cost
+
+
+def _drained(gate: Gate) -> bool:
+    return gate.done == gate.started and (gate.started == gate.total or bool(gate.stop_reason))
+
+
+def _admit(gate: Gate) -> None:
+    spec = spec_of(gate.id)
+    while gate.started < min(gate.total, gate.done + spec.concurrency) and may_spend(gate):
+        if gate.source_id:
+            _copy_sample(gate)
+        else:
+            _start_sample(gate, spec)
+        gate.started += 1
+
+
+def _start_sample(gate: Gate, spec: GateSpec) -> None:
+    index, earlier_repeats = divmod(gate.started, gate.repeats)
+    case, repeat = Case.objects.get(pk=spec.case_keys[index]), earlier_repeats + 1
+    run_spec = _within_budget(spec.run, spec.budget, gate).model_copy(update={"goal": case.spec.goal})
+    metadata = {**labels(gate, case.name, repeat), "eval_gate": gate.id}
+    run = enqueue(run_spec, gate.started_by, metadata=metadata, background=True)
+    Sample.objects.create(gate=gate, position=gate.started, case=case, repeat=repeat, run_id=run.id)
+
+
+def _copy_sample(gate: Gate) -> None:
+    sample = Sample.objects.get(gate=gate.source_id, position=gate.started)
+    sample.pk, sample.gate, sample.state = None, gate, SampleState.SCORING
+    sample.claims, sample.claimed_until, sample.ended_at, sample.results = 0, None, None, {}
+    sample.save(force_insert=True)
+    _hint("evals.tasks.score_sample", sample.pk)
+
+
+def _within_budget(run: RunSpec, budget: Budget, gate: Gate) -> RunSpec:
+    """No one run may spend more than the eval has left."""
+    own = run.team.orchestrator
+    left = {
+        "max_token_budget": _least(own.max_token_budget, budget.max_tokens and budget.max_tokens - gate.tokens),
+        "max_cost_budget": _least(own.max_cost_budget, budget.max_cost and budget.max_cost - (gate.cost or 0)),
+    }
+    return run.model_copy(update={"team": run.team.model_copy(update={"orchestrator": own.model_copy(update=left)})})
+
+
+def _least(*limits: N | None) -> N | None:
+    return min((limit for limit in limits if limit is not None), default=None)
+
+
+def _hint(task: str, key: str | int) -> None:
+    # By name, because the tasks import this module. If the broker is down, the sweep sends it again.
+    transaction.on_commit(lambda: signature(task, (key,)).delay(), robust=True)

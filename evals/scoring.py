@@ -1,0 +1,136 @@
+"""Runs a sample's scorers on the event loop, so that a slow judge holds no thread."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, lru_cache
+
+from pydantic import ValidationError
+
+from common.db import in_database
+from evals.claims import Claim, ClaimLost
+from evals.formats.report import Result
+from evals.formats.request import GateSpec
+from evals.progress import labels, spec_of
+from evals.scorers.base import Scorer, ScorerError, Skip, Subject, scorer_error
+from evals.scorers.catalog import scorer_types
+from runs.engine.retries import call_with_retries
+from runs.models import Run
+from runs.trace import Trace
+from teams.llm.egress import server_policies
+from teams.llm.prices import price_of
+from teams.llm.provider import ProviderSpec
+from teams.llm.types import ModelError, ModelRequest, Usage
+from teams.providers import provider_specs
+
+HEARTBEAT_S = 2
+MOST_CLAIMS = 4
+
+
+class Scoring:
+    """Make it on a database thread, and await `run` on the loop."""
+
+    def __init__(self, claim: Claim) -> None:
+        self.claim, sample = claim, claim.sample
+        self.spec: GateSpec = spec_of(claim.gate.id)
+        self.scorers = _scorers_of(claim.gate.id)
+        usable = [scorer for scorer in self.scorers.values() if scorer]
+        self.providers = provider_specs() if any(scorer.model_judges() for scorer in usable) else {}
+        self.stopped = asyncio.Event()
+        self.subject = Subject(
+            case=sample.case.spec,
+            output=sample.output,
+            structured=sample.structured,
+            tokens=sample.tokens,
+            cost=sample.cost,
+            duration_ms=sample.duration_ms,
+            metadata=sample.case.spec.metadata | labels(claim.gate, sample.case.name, sample.repeat),
+            load_trace=_trace_loader(sample.run_id) if any(scorer.reads_trace for scorer in usable) else None,
+            ask=self._ask,
+        )
+
+    async def run(self) -> None:
+        heartbeat = asyncio.create_task(self._keep_claim())
+        try:
+            with suppress(ClaimLost):
+                results = {name: await self._result(scorer) for name, scorer in self.scorers.items()}
+                await in_database(lambda: self.claim.settle(results))
+        finally:
+            heartbeat.cancel()
+
+    async def _result(self, scorer: Scorer | None) -> Result:
+        if scorer is None:
+            return scorer_error("This scorer's plug-in is not installed on the worker.")
+        if self.claim.sample.claims > MOST_CLAIMS:
+            return scorer_error(f"Scoring this sample was cut short {MOST_CLAIMS} times, and is not tried again.")
+        return await scorer.result(self.subject)
+
+    async def _keep_claim(self) -> None:
+        with suppress(ClaimLost):
+            while True:
+                await asyncio.sleep(HEARTBEAT_S)
+                if not await in_database(self.claim.renew):
+                    self.stopped.set()
+        self.stopped.set()
+
+    async def _ask(self, key: str, provider_name: str, request: ModelRequest) -> str:
+        """A call whose reply is recorded is not made again."""
+        if key not in self.claim.sample.replies:
+            if not (provider := self.providers.get(provider_name)):
+                raise ScorerError(f"There is no provider called {provider_name}.")
+            if not await in_database(self.claim.may_ask):
+                raise Skip("The eval stopped before the judge was asked.")
+            reply, usage = await self._unless_stopped(provider, request)
+            tokens = usage.input_tokens + usage.output_tokens
+            await in_database(lambda: self.claim.record_reply(key, reply, tokens, _cost(provider, request, usage)))
+        recorded: dict[str, str] = self.claim.sample.replies[key]
+        if "error" in recorded:
+            raise ScorerError(recorded["error"])
+        return recorded["text"]
+
+    async def _unless_stopped(self, provider: ProviderSpec, request: ModelRequest) -> tuple[dict[str, str], Usage]:
+        call, stop = asyncio.create_task(self._call(provider, request)), asyncio.create_task(self.stopped.wait())
+        try:
+            await asyncio.wait([call, stop], return_when=asyncio.FIRST_COMPLETED)
+            if not call.done():
+                raise Skip("The eval stopped before the judge answered.")
+            return call.result()
+        finally:
+            call.cancel()
+            stop.cancel()
+
+    async def _call(self, provider: ProviderSpec, request: ModelRequest) -> tuple[dict[str, str], Usage]:
+        run = self.spec.run
+        egress = [*server_policies(), *run.egress, *filter(None, [run.team.orchestrator.egress_policy])]
+        try:
+            reply, usage = await call_with_retries(provider, request, egress)
+        except ModelError as error:
+            return {"error": f"{error.message} ({error.code})"}, error.usage or Usage()
+        return {"error": "The reply was cut off by the token limit."} if reply.truncated else {
+            "text": reply.text
+        }, usage
+
+
+@lru_cache(32)
+def _scorers_of(gate_id: str) -> dict[str, Scorer | None]:
+    scorers: dict[str, Scorer | None] = {}
+    for stored in spec_of(gate_id).scorers:
+        scorers[stored["name"]] = None
+        with suppress(KeyError, ValidationError):
+            scorers[stored["name"]] = scorer_types()[stored["type"]].model_validate(stored)
+    return scorers
+
+
+def _trace_loader(run_id: str) -> Callable[[], Trace] | None:
+    """The journal is read now, and folded later in a scorer's thread, which has no database."""
+    if not (run := Run.objects.select_related("snapshot").filter(pk=run_id).first()):
+        return None
+    spec, events = run.spec, list(run.journal())
+    return cache(lambda: Trace.of(spec, events))
+
+
+def _cost(provider: ProviderSpec, request: ModelRequest, usage: Usage) -> float | None:
+    if not (usage.input_tokens or usage.output_tokens):
+        return 0
+    price = price_of(provider, request.model)
+    return price.cost(usage) if price else None

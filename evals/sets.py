@@ -1,0 +1,181 @@
+"""Eval sets and their versions. Editing a version that an eval has used starts the next one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import count
+from pathlib import PurePath
+
+from django.contrib.auth.models import User
+
+from common.access import OPERATE, require
+from common.db import write_transaction
+from common.errors import Conflict, NotFound
+from common.limits import enforce_limit
+from common.text import clean
+from evals.formats.set_files import read_set_file
+from evals.formats.sets import CaseSpec, Defaults, EvalSetSpec, SetHeader
+from evals.models import Case, EvalSet, GateStatus, SetVersion
+
+FIRST_VERSION = "1"
+
+
+def get_version(reference: str) -> SetVersion:
+    """`name` is the latest version, which is the one saved last, and `name@version` is that one."""
+    reference = clean(reference)
+    if (whole := EvalSet.objects.filter(name=reference).first()) and whole.latest:
+        return whole.latest
+    name, _, label = reference.rpartition("@")
+    if not (eval_set := EvalSet.objects.filter(name=name).first()):
+        raise NotFound(f"There is no eval set called {name or reference}. GET /api/v1/evalsets lists them.")
+    return version_of(eval_set, label)
+
+
+def version_of(eval_set: EvalSet, label: str = "") -> SetVersion:
+    if version := eval_set.versions.filter(version=clean(label)).first() if label else eval_set.latest:
+        return version
+    raise NotFound(f"{eval_set.name} has no version {label}. Its latest is {eval_set.latest}.")
+
+
+def get_case(version: SetVersion, case_id: str) -> Case:
+    if case := version.cases.filter(name=clean(case_id)).first():
+        return case
+    raise NotFound(f"{version} has no case with the id {case_id}.")
+
+
+def save_set(header: SetHeader, cases: Sequence[CaseSpec], user: User) -> SetVersion:
+    """Saving the same version with the same content again changes nothing, so CI can do it on every build."""
+    require(user, OPERATE, "change eval sets")
+    rows = [_row(case) for case in cases]
+    with write_transaction():
+        eval_set = EvalSet.objects.select_for_update().get_or_create(name=header.name)[0]
+        version = eval_set.versions.filter(version=header.version).first()
+        if version and version.header == header and _holds(version, rows):
+            return version
+        if version and version.used:
+            raise Conflict(f"An eval has used {version}, so it cannot change. Give this one another version.")
+        version = version or SetVersion(eval_set=eval_set, version=header.version)
+        version.description, version.defaults = header.description, header.defaults.to_json()
+        version.case_count, version.tags = len(rows), Counter(tag for case in cases for tag in case.tags)
+        version.save()
+        version.cases.all().delete()
+        _fill(version, rows)
+        return version
+
+
+def create_set(name: str, user: User) -> SetVersion:
+    header = SetHeader.parse({"name": name, "version": FIRST_VERSION})
+    with write_transaction():
+        if EvalSet.objects.filter(name=header.name).exists():
+            raise Conflict(f"There is already an eval set called {header.name}.")
+        return save_set(header, [], user)
+
+
+def import_set(filename: str, data: bytes, user: User, name: str = "", version: str = "") -> SetVersion:
+    """A file that names no version becomes the next one, unless it holds just what the latest does."""
+    require(user, OPERATE, "change eval sets")
+    given = {key: value for key, value in {"name": name, "version": version}.items() if value}
+    fields = {"name": PurePath(filename).stem, **read_set_file(filename, data), **given}
+    spec = EvalSetSpec.parse({"version": FIRST_VERSION, **fields})
+    header = spec.model_dump(include=SetHeader.model_fields.keys() & fields.keys())
+    with write_transaction():
+        eval_set = EvalSet.objects.select_for_update().filter(name=spec.name).first()
+        if eval_set and "version" not in header:
+            latest = version_of(eval_set)
+            header = latest.header.model_dump() | header
+            if SetHeader.parse(header) != latest.header or not _holds(latest, map(_row, spec.cases)):
+                header["version"] = _next_label(latest)
+        return save_set(SetHeader.parse({"version": FIRST_VERSION, **header}), spec.cases, user)
+
+
+def save_case(eval_set: EvalSet, case: CaseSpec, user: User, replacing: str | None = None) -> SetVersion:
+    with write_transaction():
+        version = _editable(eval_set, user)
+        if case.id != replacing and version.cases.filter(name=case.id).exists():
+            raise Conflict(f"{eval_set.name} already has a case with the id {case.id}.")
+        row = _row(case)
+        if replacing is None:
+            enforce_limit("max_cases", version.case_count + 1, "cases in a set")
+            _recount(version, [], [row])
+        else:
+            old = get_case(version, replacing)
+            row.pk = old.pk
+            _recount(version, [old], [row])
+        row.version = version
+        row.save()
+        return version
+
+
+def delete_case(eval_set: EvalSet, case_id: str, user: User) -> SetVersion:
+    with write_transaction():
+        version = _editable(eval_set, user)
+        case = get_case(version, case_id)
+        _recount(version, [case], [])
+        case.delete()
+        return version
+
+
+def describe_set(eval_set: EvalSet, description: str, defaults: Defaults, user: User) -> SetVersion:
+    with write_transaction():
+        version = _editable(eval_set, user)
+        version.description, version.defaults = description, defaults.to_json()
+        version.save()
+        return version
+
+
+def delete_set(eval_set: EvalSet, user: User) -> None:
+    """Its evals go with it. Their runs stay."""
+    require(user, OPERATE, "delete eval sets")
+    with write_transaction():
+        if lock_set(eval_set.pk).gates.filter(status=GateStatus.RUNNING).exists():
+            raise Conflict(f"An eval of {eval_set.name} is running. Cancel it first.")
+        eval_set.delete()
+
+
+def lock_set(key: int) -> EvalSet:
+    if eval_set := EvalSet.objects.select_for_update().filter(pk=key).first():
+        return eval_set
+    raise NotFound("This eval set was deleted.")
+
+
+def _editable(eval_set: EvalSet, user: User) -> SetVersion:
+    require(user, OPERATE, "change eval sets")
+    version = version_of(lock_set(eval_set.pk))
+    if version.used:
+        rows = list(version.cases.order_by("pk"))
+        version.version = _next_label(version)
+        version.pk, version.used = None, False
+        version.save(force_insert=True)
+        _fill(version, rows)
+    return version
+
+
+def _fill(version: SetVersion, rows: list[Case]) -> None:
+    for row in rows:
+        row.pk, row.version = None, version
+    Case.objects.bulk_create(rows, batch_size=2000)
+    version.eval_set.latest = version
+    version.eval_set.save(update_fields=["latest"])
+
+
+def _row(case: CaseSpec) -> Case:
+    return Case(name=case.id, tags=case.tags, definition=case.model_dump_json(exclude_defaults=True))
+
+
+def _holds(version: SetVersion, rows: Iterable[Case]) -> bool:
+    return list(version.cases.order_by("pk").values_list("definition", flat=True)) == [row.definition for row in rows]
+
+
+def _recount(version: SetVersion, removed: list[Case], added: list[Case]) -> None:
+    gone, new = (Counter(tag for case in cases for tag in case.tags) for cases in (removed, added))
+    version.tags = Counter(version.tags) + new - gone
+    version.case_count += len(added) - len(removed)
+    version.save()
+
+
+def _next_label(version: SetVersion) -> str:
+    """1 becomes 2, 1.0.0 becomes 1.0.1, and `draft` becomes `draft-2`."""
+    parts = re.fullmatch(r"(.*?)([0-9]{1,9})", version.version)
+    stem, number = (parts[1], int(parts[2])) if parts else (f"{version.version}-", 1)
+    labels = (f"{stem[:190]}{each}" for each in count(number + 1))
+    return next(label for label in labels if not version.eval_set.versions.filter(version=label).exists())

@@ -1,0 +1,65 @@
+"""Aggregates of scores, and the interval around a mean."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from evals.formats.report import Aggregate, Record, ScorerRef
+
+TOLERANCE = 1e-12
+RESAMPLES = 1000
+SEED = 0
+
+
+def exceeds(value: float, limit: float) -> bool:
+    """`value > limit` by more than float error: three scores of 0.7 must not average below 0.7."""
+    return value - limit > TOLERANCE
+
+
+def percentile(ascending: Sequence[float], percent: float) -> float:
+    """By nearest rank."""
+    return ascending[math.ceil(percent * len(ascending) / 100) - 1]
+
+
+def aggregates(scorers: Iterable[ScorerRef], records: Sequence[Record]) -> list[Aggregate]:
+    found = []
+    for scorer in scorers:
+        own = [record for record in records if record.scorer.name == scorer.name]
+        tagged = defaultdict(list)
+        for record in own:
+            for tag in record.tags or ():
+                tagged[tag].append(record)
+        overall = _aggregate(scorer, own)
+        overall.by_tag = {tag: _aggregate(scorer, tagged[tag]) for tag in sorted(tagged)} or None
+        found.append(overall)
+    return found
+
+
+def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
+    """The 95% percentile interval of the mean. The same values always give the same interval, in any order."""
+    values = sorted(values)
+    if values[0] == values[-1]:
+        return values[0], values[0]
+    draw = random.Random(SEED).choices
+    means = sorted(fmean(draw(values, k=len(values))) for _ in range(RESAMPLES))
+    return percentile(means, 2.5), percentile(means, 97.5)
+
+
+def _aggregate(scorer: ScorerRef, records: Sequence[Record]) -> Aggregate:
+    scored = [record for record in records if record.status == "scored"]
+    scores = sorted(record.score or 0 for record in scored) or [0]
+    passes = [record.passed for record in scored if record.passed is not None]
+    return Aggregate(
+        scorer=scorer,
+        scored_count=len(scored),
+        error_count=sum(record.status == "scorer_error" for record in records),
+        applied_count=sum(record.applied for record in scored),
+        avg=fmean(scores),
+        p50=percentile(scores, 50),
+        p95=percentile(scores, 95),
+        min=scores[0],
+        max=scores[-1],
+        pass_rate=fmean(passes) if passes else None,
+    )
