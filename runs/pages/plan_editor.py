@@ -14,7 +14,7 @@ from common.errors import Issue, Refusal
 from common.ids import new_id
 from common.schema import MOST_ISSUES, Spec
 from common.text import clean, digest
-from runs.engine.plan import Plan
+from runs.engine.plan import Plan, PlannedTask
 from runs.engine.request import Goal, RunRequest
 from runs.models import Run, SavedPlan
 from runs.plan_form import posted_tasks
@@ -132,7 +132,8 @@ def check(request: HttpRequest) -> HttpResponse:
     try:
         team = _team_to_check_against(request.POST)
         agents = [agent.name for agent in team.agents]
-        checked_tasks(team, posted_tasks(request.POST))
+        tasks = posted_tasks(request.POST)
+        issues = _cleared_assignees(tasks, checked_tasks(team, tasks))
     except Refusal as refusal:
         issues = refusal.issues or [Issue(refusal.message)]
     return JsonResponse({"agents": agents, "faults": [_located(issue) for issue in issues[:MOST_ISSUES]]})
@@ -157,6 +158,15 @@ def _team_to_check_against(form: QueryDict) -> TeamSpec:
     if run := Run.objects.filter(id=clean(form.get("run", ""))).first():
         return run.spec.team
     raise Refusal("Choose a team, and the plan will be checked against it.")
+
+
+def _cleared_assignees(given: list[PlannedTask], checked: list[PlannedTask]) -> list[Issue]:
+    """A team without `strictAssignees` accepts these, and the editor is the one place to say so beforehand."""
+    return [
+        Issue(f"The team has no agent {before.assignee}, so another will be chosen", f"tasks.{position}.assignee")
+        for position, (before, after) in enumerate(zip(given, checked, strict=True))
+        if before.assignee and not after.assignee
+    ]
 
 
 def _located(issue: Issue) -> dict[str, Any]:

@@ -45,7 +45,10 @@
         const plainEnter = event.key === "Enter" && !event.ctrlKey && !event.metaKey;
         if (plainEnter && event.target.matches("input, select")) event.preventDefault();
       });
-      this.#fields.control("id").addEventListener("change", ({ target }) => this.#rename(target));
+      this.#fields.control("id").addEventListener("change", ({ target }) => {
+        if (target.value.trim() !== this.#selected.id) omaweb.toast("Each task needs an id of its own.");
+        target.value = this.#selected.id;
+      });
       form.elements.team?.addEventListener("change", () => this.#review());
       form.addEventListener("submit", ({ submitter }) => {
         // A download leaves the page, and its unsaved edits, where they are.
@@ -58,7 +61,7 @@
       const task = this.#selected;
       if (control === this.#part("list")) return this.#select(this.#tasks[control.selectedIndex], true);
       if (control === this.#fields.search) return this.#fields.showDependencies(task, this.#tasks);
-      if (control.dataset.field === "id") return;
+      if (control.dataset.field === "id") return this.#rename(task, control.value.trim());
       if (control.type === "checkbox") {
         const others = (task.dependsOn ?? []).filter((id) => id !== control.value);
         task.dependsOn = control.checked ? [...others, control.value] : others;
@@ -67,12 +70,8 @@
       this.#changed();
     }
 
-    #rename(control) {
-      const [task, id] = [this.#selected, control.value.trim()];
-      if (!id || this.#tasks.some((other) => other !== task && other.id === id)) {
-        control.value = task.id;
-        return omaweb.toast("Each task needs an id of its own.");
-      }
+    #rename(task, id) {
+      if (!id || this.#tasks.some((other) => other.id === id)) return;
       for (const other of this.#tasks) other.dependsOn &&= other.dependsOn.map((each) => (each === task.id ? id : each));
       task.id = id;
       this.#changed();
@@ -174,6 +173,7 @@
 
     async #review() {
       this.#draw();
+      this.#graph.select(this.#selected.id);
       this.#checking?.abort();
       const { signal } = (this.#checking = new AbortController());
       const body = new URLSearchParams({ tasks: this.#stored.value, run: this.dataset.run, team: this.#stored.form.elements.team?.value ?? "" });
@@ -211,7 +211,7 @@
           const control = this.#fields.control(field) ?? this.#fields.control("title");
           (control.querySelector(":checked[type=checkbox]") ?? control).focus();
         });
-        item.append(button, " ");
+        item.append(button, ": ");
       }
       item.append(message);
       return item;

@@ -99,7 +99,7 @@ def test_a_printed_plan_runs_without_the_coordinator(server, stub, write):
     plan = server.command("run", "Report", "--team", name, "--plan-only").stdout
     assert len(stub.calls()) == 1
     assert server.command("run", write("plan.json", plan), "--team", name).stdout == "Written\n"
-    assert [call["model"] for call in stub.calls()] == ["planner", "researcher", "writer"]
+    assert [call["request"]["model"] for call in stub.calls()] == ["planner", "researcher", "writer"]
 
 
 def test_a_saved_plan_runs_once_for_one_idempotency_key(server, stub):
@@ -119,7 +119,7 @@ def test_settings_from_a_file_and_from_flags_reach_the_run(server, write):
 
 
 def test_a_failed_run_exits_1_and_names_the_cause(server, stub, write):
-    stub.script([{"replies": [{"status": 400, "error": "No such model"}]}])
+    stub.script([{"replies": [{"status": 400, "error": {"message": "No such model"}}]}])
     result = server.command("run", write("t.json", {"team": team(), "tasks": [task("A"), task("B", "A")]}), "--json")
     assert result.returncode == 1
     assert "No such model" in result.stderr

@@ -41,6 +41,13 @@ def save(page, server, name):
     return server.api.get(f"/plans/{name}/export").json()["tasks"]
 
 
+def preview(page, name):
+    page.goto("/plans")
+    page.get_by_label("Preview the plan").fill("Write the notes")
+    page.locator("[action='/plans/preview'] select").select_option(name)
+    press(page, "Preview")
+
+
 def run(page, server):
     press(page, "Run")
     page.wait_for_url(re.compile("/runs/"))
@@ -127,25 +134,19 @@ def test_removing_undoing_renaming_duplicating_and_moving_keep_dependencies_whol
 def test_a_goal_is_previewed_without_running_then_edited_and_run(page, server, stub, name):
     planned = [task("Gather", assignee="collector"), task("Draft", "Gather", assignee="writer")]
     stub.script([{"model": "planner", "replies": [{"text": json.dumps(planned), "delayMs": 1500}]}])
-    page.goto("/plans")
-    assert_accessible(page)
-    page.get_by_label("Preview the plan").fill("Write the notes")
-    page.locator("[action='/plans/preview'] select").select_option(name)
-    press(page, "Preview")
+    preview(page, name)
     expect(page.locator(".graph-node")).to_have_count(2)
     expect(field(page, "Goal")).to_have_value("Write the notes")
     assert len(stub.calls()) == 1
     field(page, "Description").fill("Count the geese")
     assert run(page, server)["status"] == "ok"
-    assert [call["model"] for call in stub.calls()] == ["planner", "collector", "writer"]
+    assert [call["request"]["model"] for call in stub.calls()] == ["planner", "collector", "writer"]
     assert "Count the geese" in json.dumps(stub.calls()[1])
 
 
 def test_a_preview_that_fails_says_why(page, stub, name):
-    stub.script([{"replies": [{"status": 400, "error": "No such model", "delayMs": 500}]}])
-    page.goto("/plans")
-    page.get_by_label("Preview the plan").fill("Write the notes")
-    press(page, "Preview")
+    stub.script([{"replies": [{"status": 400, "error": {"message": "No such model"}, "delayMs": 500}]}])
+    preview(page, name)
     expect(page.locator("#planning")).to_contain_text("No such model")
 
 
@@ -158,6 +159,7 @@ def test_the_plan_of_a_run_with_an_unsaved_team_runs_again(page, server):
 
 def test_a_plan_is_imported_exported_and_deleted(page, server, name):
     page.goto("/plans")
+    assert_accessible(page)
     page.get_by_label("Import a file").set_input_files(FILES / "plan.json")
     page.locator("[action='/plans/import'] select").select_option(name)
     press(page, "Import")

@@ -127,6 +127,12 @@ def test_a_reviewer_is_told_which_field_of_which_task_is_at_fault(client, user_w
     assert [(fault["position"], fault["field"]) for fault in answer["faults"]] == [(1, field)]
 
 
+def test_an_unknown_agent_that_the_team_would_tolerate_is_still_pointed_out(client):
+    save_team(TeamSpec.parse(team("lenient", orchestrator={"strictAssignees": False})), None)
+    (fault,) = client.post("/plans/check", form(task("A", id="a", assignee="nobody"), team="lenient")).json()["faults"]
+    assert (fault["field"], "another will be chosen" in fault["message"]) == ("assignee", True)
+
+
 @pytest.mark.parametrize("tasks", ["", "[]", "{", "7", "[7]"])
 def test_a_form_without_tasks_is_refused(client, tasks):
     assert client.post("/plans/new", form() | {"tasks": tasks}).status_code == 422
