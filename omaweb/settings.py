@@ -220,7 +220,8 @@ CHANNEL_LAYERS = {
 CELERY_BROKER_URL = REDIS_URL or "memory://"
 CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.01} if EMBEDDED else {}
 
-_log_level = _choice("OMAWEB_LOG_LEVEL", ["debug", "info", "warning", "error"], "warning").upper()
+_log_format = _choice("OMAWEB_LOG_FORMAT", ["text", "json"], "text")
+_log_level = _choice("OMAWEB_LOG_LEVEL", ["info", "warning"], "info" if _log_format == "json" else "warning").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -234,13 +235,7 @@ LOGGING = {
             "timestamp": True,
         },
     },
-    "handlers": {
-        "console": {
-            "class": "logging.StreamHandler",
-            "filters": ["run_id"],
-            "formatter": _choice("OMAWEB_LOG_FORMAT", ["text", "json"], "text"),
-        }
-    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "filters": ["run_id"], "formatter": _log_format}},
     # Libraries stay quiet at any level, because their detailed lines hold URLs and keys.
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {

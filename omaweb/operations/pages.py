@@ -1,5 +1,3 @@
-from importlib.metadata import version
-
 from django.conf import settings
 from django.contrib import messages
 from django.db import connection
@@ -16,7 +14,6 @@ def status(request: HttpRequest) -> HttpResponse:
     context = {
         "state": current_status(),
         "embedded": settings.EMBEDDED,
-        "version": version("omaweb"),
         "database": connection.display_name,
         "retention_days": retention.retention_days,
     }

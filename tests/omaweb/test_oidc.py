@@ -66,11 +66,15 @@ def test_an_email_that_the_provider_has_not_verified_is_not_kept(site, provider)
     assert site.sql("SELECT email FROM auth_user WHERE username = 'mal'") == [("",)]
 
 
-@pytest.mark.parametrize("claims", [{}, {"sub": "5", "aud": "another app"}, {"sub": "5", "exp": 1}])
-def test_a_refusal_or_a_bad_id_token_signs_nobody_in(site, provider, claims):
+@pytest.mark.parametrize("claims", [{"sub": "5", "aud": "another app"}, {"sub": "5", "exp": 1}])
+def test_a_bad_id_token_signs_nobody_in(site, provider, claims):
     before = site.sql("SELECT count(*) FROM auth_user")
     assert "Single sign-on failed" in sign_in(site, provider, claims).text
     assert site.sql("SELECT count(*) FROM auth_user") == before
+
+
+def test_declining_at_the_provider_leads_back_to_sign_in(site, provider):
+    assert sign_in(site, provider, {}).url.path == "/accounts/login/"
 
 
 def test_a_setting_gives_newcomers_a_role_and_an_outage_is_explained(make_server):
