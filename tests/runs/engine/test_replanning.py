@@ -1,0 +1,74 @@
+import pytest
+
+from runs.engine import events as e
+from tests.support.engine import says, spec_of
+from tests.support.teams import task
+
+TASKS = [task("Fetch", assignee="researcher"), task("Write", "Fetch", assignee="researcher"), task("Extra", "Fetch")]
+BREAKS = says("", {"status": 400}, when="Task: Fetch")
+REPAIR = {
+    "reason": "Use the mirror.",
+    "add": [task("Mirror", assignee="writer")],
+    "reassign": [{"task": "write", "assignee": "WRITER"}],
+    "supersede": [{"task": "Fetch", "by": "Mirror"}, {"task": "Extra", "by": ""}],
+}
+
+
+def repairable(**settings):
+    return spec_of(TASKS, settings={"recovery": {"mode": "repairable"}, **settings})
+
+
+async def test_a_repaired_run_ends_ok_and_keeps_its_history(engine):
+    engine.stub.script([says("coordinator", REPAIR), BREAKS, says("", "mirrored", when="Task: Mirror")])
+    run = await engine.drive(repairable())
+    assert run.status == "ok"
+    assert run.statuses == {"Fetch": "failed", "Write": "completed", "Extra": "skipped", "Mirror": "completed"}
+    assert "mirrored" in engine.prompts("writer")[-1]
+    assert [task.id for task in run.state.live_plan()] == ["write", "mirror"]
+    for position in range(len(run.events)):
+        assert (await engine.drive(run.run.spec, run.events[:position])).statuses == run.statuses
+
+
+async def test_without_opting_in_the_coordinator_is_not_asked(engine):
+    engine.stub.script([BREAKS])
+    await engine.drive(spec_of(TASKS))
+    assert engine.models_called() == ["researcher"]
+
+
+@pytest.mark.parametrize(
+    ("patch", "reason"),
+    [
+        ({"reason": "Hopeless."}, "Hopeless."),
+        ({"add": [task("Loop", "Write")], "supersede": [{"task": "Fetch", "by": "Loop"}]}, "cycle"),
+        ({"add": [task("After", "Fetch")]}, "did not complete"),
+        ({"reassign": [{"task": "Fetch", "assignee": "writer"}]}, "already started"),
+        ({"supersede": [{"task": "Fetch", "by": "Nothing"}]}, "Nothing"),
+        ({"add": [task(f"T{n}") for n in range(21)]}, "maxAddedTasks"),
+    ],
+)
+async def test_a_patch_that_is_empty_or_invalid_leaves_the_failure_to_spread(engine, patch, reason):
+    engine.stub.script([says("coordinator", patch), BREAKS])
+    run = await engine.drive(repairable())
+    assert (run.status, set(run.statuses.values())) == ("error", {"failed"})
+    assert reason in run.of(e.Warned)[0].message
+
+
+async def test_a_plan_is_revised_at_most_three_times(engine):
+    names = ["Fetch", *(f"Fetch {n}" for n in range(5))]
+    patches = [
+        {"add": [task(new)], "supersede": [{"task": old, "by": new}]}
+        for old, new in zip(names, names[1:], strict=False)
+    ]
+    engine.stub.script([says("coordinator", *patches), BREAKS])
+    run = await engine.drive(repairable())
+    assert (run.status, len(run.state.revisions), run.task("Write").error.code) == ("error", 3, "DEPENDENCY_FAILED")
+
+
+@pytest.mark.parametrize(("decision", "ends"), [("approve", "ok"), ("reject", "error")])
+async def test_a_revision_needs_approval_if_the_plan_did(engine, decision, ends):
+    engine.stub.script([says("coordinator", REPAIR), BREAKS])
+    run = await engine.drive(repairable(approvals={"plan": True}))
+    run = await engine.resume(run, run.decision())
+    assert (run.of(e.ApprovalRequested)[-1].kind, run.statuses["Write"]) == ("revision", "blocked")
+    run = await engine.resume(run, run.decision(decision))
+    assert (run.status, engine.models_called().count("coordinator")) == (ends, 1)
