@@ -104,7 +104,7 @@ def _preview(run: Run, tasks: list[TaskState], fork: ForkRequest) -> Context:
     kept = [task.spend for task in tasks if task.id in reused]
     return {
         "nodes": nodes,
-        "rerun": len(set(preview.rerun) - {replaced}),
+        "rerun": len(preview.rerun),
         "reused": len(reused - {replaced}),
         "saved_tokens": sum(spend.tokens for spend in kept),
         "saved_cost": sum(spend.known_cost for spend in kept),

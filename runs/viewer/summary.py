@@ -8,6 +8,8 @@ from runs.trace import Trace
 from runs.viewer.inspector import KINDS, Context, Shown, failures, streams_under
 
 MOST_WARNINGS = 3
+# The final tasks of a large run add up to megabytes, which take seconds to render.
+ANSWER_CHARS_AT_FIRST = 30_000
 
 
 def summary_of(run: Run, trace: Trace) -> Context:
@@ -17,6 +19,7 @@ def summary_of(run: Run, trace: Trace) -> Context:
     writers = [
         span for span in trace.root.children if (started := span.last(AgentStarted)) and started.purpose == "synthesis"
     ]
+    answer = (state.finished and state.finished.output) or ""
     return {
         "run": run,
         "root": trace.root,
@@ -27,6 +30,7 @@ def summary_of(run: Run, trace: Trace) -> Context:
         "more_warnings": warnings[MOST_WARNINGS:],
         "first_failure": Shown(failed[0]) if failed else None,
         "answer_streams": streams_under(writers[-1]) if writers else [],
+        "answer_start": answer[:ANSWER_CHARS_AT_FIRST] if len(answer) > ANSWER_CHARS_AT_FIRST else "",
         "can_retry": state.finished and state.finished.status != "ok",
     }
 

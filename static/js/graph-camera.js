@@ -2,9 +2,8 @@
 (() => {
   "use strict";
 
-  const MARGIN = { side: 20, top: 48, bottom: 16 };
+  const MARGIN = { side: 16, top: 46, bottom: 12 };
   const DRAG_PIXELS = 4;
-  const FAR_SCALE = 0.62;
 
   omaweb.GraphCamera = class {
     #x = 0;
@@ -13,11 +12,11 @@
     #size = { width: 0, height: 0 };
     #fitted = true;
 
-    constructor(view, canvas) {
+    constructor(view, canvas, onResize) {
       Object.assign(this, { view, canvas });
       view.addEventListener("pointerdown", (event) => this.#drag(event));
       view.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
-      new ResizeObserver(() => this.#fitted && this.fit()).observe(view);
+      new ResizeObserver(() => this.#fitted && view.clientHeight && onResize()).observe(view);
     }
 
     get room() {
@@ -58,7 +57,6 @@
     #move(x, y, scale) {
       [this.#x, this.#y, this.#scale, this.#fitted] = [x, y, scale, false];
       this.canvas.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px) scale(${scale})`;
-      this.canvas.classList.toggle("far", scale < FAR_SCALE);
     }
 
     // A plain wheel scrolls the page. A pinch arrives as a wheel with Ctrl.

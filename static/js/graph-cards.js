@@ -3,7 +3,7 @@
   "use strict";
 
   const SVG = "http://www.w3.org/2000/svg";
-  const URGENCY = ["failed", "in_progress", "suspended", "completed", "not_run", "skipped", "pending", "blocked"];
+  const URGENCY = ["failed", "in_progress", "suspended", "not_run", "skipped", "pending", "completed", "blocked"];
 
   function element(tag, className, ...children) {
     const made = document.createElement(tag);
@@ -32,7 +32,9 @@
   }
 
   // Returns the nodes by task id, and gives each box and edge its `element`.
-  function draw(canvas, { boxes, edges }) {
+  function draw(canvas, { boxes, edges, card }) {
+    canvas.dataset.cards = card.name;
+    for (const size of ["width", "height", "gap"]) canvas.style.setProperty(`--card-${size}`, `${card[size]}px`);
     const nodes = new Map();
     for (const box of boxes) {
       const members = box.tasks.map((task) => nodes.set(task.id, node(task, !box.label || box.open)).get(task.id));
@@ -54,7 +56,7 @@
     const pill = pills.get(status);
     const label = word || pill?.textContent;
     node.dataset.status = status ?? "";
-    node.title = [title, agent, label, detail].filter(Boolean).join("\n");
+    node.title = [title, agent, [label, time, cost].filter(Boolean).join(" · "), detail].filter(Boolean).join("\n");
     if (node.matches(".cell-node")) return;
     const line = (name, left, right) => element("span", name, element("span", "truncate", left), element("span", "num", right ?? ""));
     node.replaceChildren(element("strong", "graph-title", title), line("graph-agent", agent || "Any agent", cost));

@@ -3,10 +3,12 @@
 (() => {
   "use strict";
 
-  const CARD = { width: 168, height: 68, gap: 8 };
-  const CELL = { width: 14, height: 14, gap: 3 };
+  const FULL = { name: "full", width: 184, height: 68, gap: 12 };
+  const SLIM = { name: "slim", width: 164, height: 26, gap: 6 };
+  const CELL = { width: 10, height: 10, gap: 2 };
   const GROUP = { padding: 10, header: 46 };
-  const RANK_GAP = 36;
+  const RANK_GAP = 32;
+  const SMALLEST_FULL_SCALE = 0.62;
   const ROW_GAP = 44;
   const MOST = { cards: 80, layers: 24, abreast: 16, edges: 400, siblings: 6, bands: 6 };
 
@@ -60,12 +62,14 @@
     return bandsOf(layers, tasks.length);
   }
 
-  function sized(box, open) {
-    if (!box.label) return { ...box, width: CARD.width, height: CARD.height };
-    const { width, height, gap } = open ? CARD : CELL;
+  // A group is as narrow as the room's height allows, but never a long strip.
+  function sized(box, open, card, room) {
+    if (!box.label) return { ...box, width: card.width, height: card.height };
+    const { width, height, gap } = open ? card : CELL;
     const count = box.tasks.length;
-    const fewest = Math.floor((CARD.width + gap) / (width + gap));
-    const columns = Math.max(fewest, Math.round(Math.sqrt((count * (height + gap)) / (width + gap) * (count > 40 ? 1.3 : 0.6))));
+    const rows = Math.max(1, Math.floor((room.height / 0.75 - GROUP.header) / (height + gap)));
+    const widest = Math.ceil(Math.sqrt((2 * count * (height + gap)) / (width + gap)));
+    const columns = Math.max(Math.floor((SLIM.width + gap) / (width + gap)), Math.min(widest, Math.ceil(count / rows)), 1);
     return {
       ...box, open, columns,
       width: columns * (width + gap) - gap + 2 * GROUP.padding,
@@ -73,8 +77,8 @@
     };
   }
 
-  function placed(boxes) {
-    const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", ranksep: RANK_GAP, nodesep: 14, edgesep: 8 });
+  function placed(boxes, card) {
+    const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", ranksep: RANK_GAP, nodesep: card.gap, edgesep: card.gap / 3 });
     const boxOf = new Map(boxes.flatMap((box) => box.tasks.map((task) => [task.id, box])));
     for (const box of boxes) graph.setNode(box.id, box);
     for (const box of boxes) {
@@ -111,7 +115,7 @@
     });
   }
 
-  function pathOf({ from, to, points }) {
+  function pathOf({ from, to, points }, card) {
     const start = { x: from.left + from.width, y: from.top + from.height / 2 };
     const end = { x: to.left, y: to.top + to.height / 2 };
     if (from.row !== to.row || end.x < start.x) {
@@ -121,7 +125,7 @@
     }
     // Every second inner point is where dagre leads the edge past a rank of boxes.
     const passes = points.slice(1, -1).filter((_, index) => index % 2).flatMap(({ x, y }) =>
-      [-1, 1].map((side) => ({ x: x + from.shift.x + (side * CARD.width) / 2, y: y + from.shift.y })));
+      [-1, 1].map((side) => ({ x: x + from.shift.x + (side * card.width) / 2, y: y + from.shift.y })));
     return [...passes, end].reduce((path, point, index) => {
       const previous = passes[index - 1] ?? start;
       const middle = (previous.x + point.x) / 2;
@@ -131,11 +135,20 @@
 
   // `opened` holds the reader's choice for a group; without one, the groups of a small graph are open.
   omaweb.layOutGraph = (tasks, opened, room) => {
-    if (!tasks.length) return { boxes: [], edges: [], width: 0, height: 0 };
-    const boxes = boxesOf(tasks).map((box) => sized(box, opened.get(box.id) ?? tasks.length <= MOST.cards));
-    const edges = placed(boxes);
-    wrap(boxes, room);
-    const { right, bottom } = extent(boxes);
-    return { boxes, edges: edges.map((edge) => ({ ...edge, path: pathOf(edge) })), width: right, height: bottom };
+    if (!tasks.length) return { boxes: [], edges: [], card: FULL, width: 0, height: 0 };
+    const unsized = boxesOf(tasks);
+    const layOut = (card) => {
+      const boxes = unsized.map((box) => sized(box, opened.get(box.id) ?? tasks.length <= MOST.cards, card, room));
+      const edges = placed(boxes, card);
+      wrap(boxes, room);
+      const { right, bottom } = extent(boxes);
+      const scale = Math.min(room.width / right, room.height / bottom);
+      return { boxes, edges: edges.map((edge) => ({ ...edge, path: pathOf(edge, card) })), card, scale, width: right, height: bottom };
+    };
+    // One line that can be read is better than three that cannot.
+    const full = layOut(FULL);
+    if (full.scale >= SMALLEST_FULL_SCALE || tasks.length > MOST.cards) return full;
+    const slim = layOut(SLIM);
+    return slim.scale > full.scale * 1.2 ? slim : full;
   };
 })();

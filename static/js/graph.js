@@ -15,12 +15,13 @@
     #path = null;
     #selected = null;
     #shape;
+    #room;
     #camera;
     #pills;
 
     connectedCallback() {
       if (this.#camera) return;
-      this.#camera = new omaweb.GraphCamera(this.querySelector(".graph-view"), this.querySelector(".graph-canvas"));
+      this.#camera = new omaweb.GraphCamera(this.querySelector(".graph-view"), this.querySelector(".graph-canvas"), () => this.#refit());
       this.#pills = new Map([...this.querySelector("template").content.children].map((pill) => [pill.dataset.status, pill]));
       this.addEventListener("click", ({ target }) => this.#click(target.closest("button")));
       this.addEventListener("keydown", (event) => this.#step(event));
@@ -65,8 +66,16 @@
       this.show(items.map((item) => ({ ...item.dataset, needs: [...item.children].map((need) => need.value) })));
     }
 
+    // Another size may suit another layout, but a small change should move nothing.
+    #refit() {
+      const { room } = this.#camera;
+      if (["width", "height"].some((side) => Math.abs(room[side] / this.#room[side] - 1) > 0.15)) this.#draw();
+      else this.#camera.fit();
+    }
+
     #draw() {
-      this.#layout = omaweb.layOutGraph([...this.#tasks.values()], this.#opened, this.#camera.room);
+      this.#room = this.#camera.room;
+      this.#layout = omaweb.layOutGraph([...this.#tasks.values()], this.#opened, this.#room);
       this.#nodes = draw(this.#camera.canvas, this.#layout);
       this.#shown.clear();
       this.#fill();

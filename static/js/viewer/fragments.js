@@ -51,6 +51,10 @@
       write(element, scene.scrubbed ? "" : (scene.streams.get(element.dataset.stream)?.join("") ?? ""));
       if (following) element.scrollTop = element.scrollHeight;
     }
+    for (const more of page.querySelectorAll(".answer-more")) {
+      const text = page.querySelector(".answer-text");
+      more.hidden = !more.control.checked && text.scrollHeight <= text.clientHeight;
+    }
   }
 
   Object.assign(omaweb.viewer, { FIGURES, showFragments });

@@ -6,7 +6,7 @@
   const { duration, rows } = omaweb.viewer;
   const ROW_HEIGHT = 26;
   const SPARE_ROWS = 6;
-  const TICK_WIDTH = 70;
+  const TICK_WIDTH = 54;
   const FEW_TASKS = 2;
 
   omaweb.viewer.Waterfall = class {

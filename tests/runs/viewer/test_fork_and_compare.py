@@ -62,9 +62,9 @@ def test_replacing_an_output_previews_and_runs_only_what_follows(page, server, s
 def test_a_refused_fork_says_why_and_keeps_what_was_typed(page, server):
     open_fork_page(page, server.run(diamond()), "Report")
     page.get_by_label("Instructions").fill("Keep this.")
-    page.get_by_label("Provider").select_option("openai")
+    page.get_by_label("Model").fill("m" * 201)
     page.get_by_role("button", name="Start the fork").click()
-    expect(page.get_by_role("alert")).to_contain_text("model")
+    expect(page.get_by_role("alert")).to_contain_text("model: String should have at most 200")
     expect(page.get_by_label("Instructions")).to_have_value("Keep this.")
 
 
