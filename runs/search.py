@@ -6,17 +6,17 @@ from typing import Annotated, Any
 
 from django.contrib.auth.models import User
 from django.db import connection
-from django.db.models import Exists, F, Lookup, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from common.errors import Refusal
 from common.paging import Page, page_of
 from common.schema import Spec, Text
 from runs.models import UNFINISHED, Run, RunStatus
-from runs.search_models import LABEL_CHARS, RunLabel, RunTitle
+from runs.search_models import LABEL_CHARS, RunLabel
+from runs.title_index import titles_with
 
 RUN_ID = re.compile("[0-9a-f]{32}")
-TRIGRAM = 3
 PROBE = 200
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -70,10 +70,8 @@ def page_of_runs(
     """A page of `find_runs`, newest first. `among` can say what to load with each run."""
     if cursor and not RUN_ID.fullmatch(cursor):
         raise Refusal("cursor: Use the nextCursor of the page before.")
-    found = Q()
-    for background in _kinds(wanted):
-        found |= Q(pk__in=_newest_ids(wanted, background, cursor)[: limit + 1])
-    return page_of((Run.objects.all() if among is None else among).filter(found), None, limit)
+    found = [each for background in _kinds(wanted) for each in _newest_ids(wanted, background, cursor)[: limit + 1]]
+    return page_of((Run.objects.all() if among is None else among).filter(pk__in=found), None, limit)
 
 
 def _kinds(wanted: RunFilter) -> list[bool]:
@@ -135,25 +133,13 @@ def _id_range(wanted: RunFilter) -> tuple[str, str]:
     return first_id(wanted.since or EPOCH), first_id(last, later=1)
 
 
-class Match(Lookup):
-    lookup_name = "match"
-
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
-        return f"{self.process_lhs(compiler, connection)[0]} MATCH %s", (self.rhs,)
-
-
-RunTitle._meta.get_field("title").register_lookup(Match)
-
-
 def _indexes(wanted: RunFilter, first: str, beyond: str) -> list[QuerySet[Any, str]]:
     """For each condition with an index of its own, the ids of the runs that may meet it, newest first."""
     sources: list[QuerySet[Any]] = [RunLabel.objects.filter(label=label) for label in wanted.metadata]
     sources += [Run.objects.filter(condition).annotate(run_id=F("pk")) for condition in _narrow_conditions(wanted)]
     indexes = [source.filter(run_id__gte=first, run_id__lt=beyond).order_by("-run_id") for source in sources]
-    phrases = ['"{}"'.format(word.replace('"', '""')) for word in wanted.words if len(word) >= TRIGRAM]
-    if phrases and connection.vendor == "sqlite":
-        titles = RunTitle.objects.filter(rowid__range=(int(first[:16], 16), int(beyond[:16], 16)))
-        indexes.append(titles.filter(title__match=" ".join(phrases)).order_by("-rowid"))
+    if connection.vendor == "sqlite" and (titles := titles_with(wanted.words, first, beyond)) is not None:
+        indexes.append(titles)
     return [index.values_list("run_id", flat=True) for index in indexes]
 
 

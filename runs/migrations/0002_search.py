@@ -63,10 +63,10 @@ def sqlite():
         digits = (f"(instr('123456789abcdef', substr({row}.id, {16 - n}, 1)) << {4 * n})" for n in range(16))
         return " + ".join(digits)
 
-    add_title = (
-        f"INSERT OR REPLACE INTO runs_runtitle (rowid, run_id, title) VALUES ({rowid('NEW')}, NEW.id, NEW.title);"
-    )
+    values = f"{rowid('NEW')}, NEW.id, NEW.title || '  '"
+    add_title = f"INSERT OR REPLACE INTO runs_runtitle (rowid, run_id, title) VALUES ({values});"
     yield "CREATE VIRTUAL TABLE runs_runtitle USING fts5(run_id UNINDEXED, title, tokenize=trigram, columnsize=0)"
+    yield "CREATE VIRTUAL TABLE runs_runtrigram USING fts5vocab(runs_runtitle, instance)"
     for name, event, condition, body in [
         *triggers(labels, "date({}.ended_at)", "0"),
         ("index_title", "INSERT", "true", add_title),

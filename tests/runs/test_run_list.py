@@ -53,7 +53,7 @@ def test_any_mix_of_filters_pages_through_exactly_the_runs_that_match(user_with,
     )
     conditions = {
         "q": (
-            ["port", "été", "Q3 report", "市场", "场调研"],
+            ["port", "été", "Q3 report", "市场", "调研", "É", "rt", "zz", "场调研"],
             lambda run, q: all(w in run.title.lower() for w in q.lower().split()),
         ),
         "team": ("ab", lambda run, team: run.team_name == team),
@@ -118,7 +118,16 @@ def steps_to_show(client, url):
 
 def test_the_work_for_a_page_does_not_grow_with_the_runs_stored(client, user_with):
     client.force_login(user := user_with("operator", name="olga"))
-    queries = ["", "q=common", "q=absent", "team=a&status=error", "person=olga&team=b", "status=queued", "parent=p"]
+    queries = [
+        "",
+        "q=common",
+        "q=absent",
+        "q=zz",
+        "team=a&status=error",
+        "person=olga&team=b",
+        "status=queued",
+        "parent=p",
+    ]
     queries += ["metadata=env=prod", "metadata=env=dev", "until=2026-03-05&q=common", "q=common&status=timeout"]
     urls, work = ["/", *(f"/runs?{query}" for query in queries)], []
     for hours in (range(300), range(300, 6000)):
