@@ -42,10 +42,10 @@ def granted_tools(speaker: Speaker, team: TeamSpec, connectors: Connectors) -> l
             preset = team.orchestrator.default_tool_preset
     if speaker.tools == [] or not (preset or speaker.tools):
         return []
-    names = _expanded(speaker.tools or [], connectors)
+    names = expanded_tools(speaker.tools or [], connectors)
     if preset:
         names = _with_preset(names, preset)
-    names -= _expanded(speaker.disallowed_tools, connectors)
+    names -= expanded_tools(speaker.disallowed_tools, connectors)
     if not team.shared_memory:
         names -= {each.name for each in MEMORY_TOOLS}
     return [Grant(each.name, each.consequential) for each in known_tools(connectors) if each.name in names]
@@ -72,7 +72,8 @@ def _with_preset(listed: set[str], preset: ToolPreset) -> set[str]:
     return (preset_tools(preset) & narrowing if narrowing else preset_tools(preset)) | (listed - narrowing)
 
 
-def _expanded(listed: Iterable[str], connectors: Connectors) -> set[str]:
+def expanded_tools(listed: Iterable[str], connectors: Connectors) -> set[str]:
+    """With each `<connector>_*` standing for that connector's tools."""
     names = set(listed)
     whole = [connector for name, connector in connectors.items() if f"{name}_*" in names]
     return names | {each.name for connector in whole for each in connector.tools}

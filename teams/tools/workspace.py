@@ -51,7 +51,10 @@ class Workspace:
         self._lock = threading.RLock()
 
     async def restore(self, files: Mapping[str, str]) -> None:
-        """Hold exactly these files. The disk follows when a program first needs it."""
+        """Hold exactly these files. It is free until a program needs the disk.
+
+        A new Workspace is empty whatever its folder holds, so call this every time that a run is picked up.
+        """
         self._files = dict(files)
         if self._folder:
             self._folder = None

@@ -1,11 +1,15 @@
+import json
+
 import pytest
 from auditlog.models import LogEntry
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from omaweb.accounts.tokens import issue_token
 from teams.connectors import _spec, connector_specs
-from teams.models import Connector
+from teams.models import Connector, Team
 from teams.tools.connector_presets import PRESETS
+from tests.support.teams import team
 from tests.teams.tools import peers
 
 SECRET = "s3cret-value-1234"
@@ -162,3 +166,23 @@ def test_a_coding_agents_preset_needs_only_its_key(client, user_with, preset):
     saved = connector_specs()[preset]
     assert saved.args == PRESETS[preset].values["args"]
     assert saved.secrets == {name: value or SECRET for name, value in PRESETS[preset].values["env"].items()}
+
+
+@pytest.mark.parametrize("smuggled", [{"backend": {"kind": "acp", "command": "sh"}}, {"baseURL": "http://127.0.0.1:1"}])
+def test_an_imported_team_cannot_bring_a_command_or_a_url(client, user_with, smuggled):
+    client.force_login(user_with("operator"))
+    file = SimpleUploadedFile("team.json", json.dumps(team(agents=[{"name": "worker", **smuggled}])).encode())
+    page = client.post("/teams/-/import", {"file": file})
+    assert page.status_code == 422 and "is refused" in page.text
+    assert not Team.objects.exists()
+
+
+def test_a_connectors_page_names_the_teams_that_use_it(admin, client, user_with):
+    admin("post", body=AGENT)
+    admin("post", body=SITE)
+    agents = {"coding": {"backend": {"connector": "coder"}}, "reading": {"name": "coder", "tools": ["http_fetch"]}}
+    for name, agent in agents.items():
+        Team.objects.create(name=name, definition=json.dumps(team(name, [{"name": "agent", **agent}])))
+    client.force_login(user_with("admin"))
+    users = [client.get(f"/settings/connectors/{name}").context["teams"] for name in ("coder", "site")]
+    assert users == [["coding"], ["reading"]]
