@@ -1,7 +1,6 @@
 """A run's spans, replayed through the OpenTelemetry SDK with their own ids and times."""
 
 import logging
-from importlib.metadata import version
 
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -51,7 +50,7 @@ class Exporter:
             shutdown_on_exit=False,
         )
         provider.add_span_processor(SimpleSpanProcessor(self._finished))
-        self._tracer = provider.get_tracer("omaweb", version("omaweb"))
+        self._tracer = provider.get_tracer("omaweb")
 
     def export(self, run: Run) -> None:
         spans = self._record(run)

@@ -55,6 +55,8 @@ def picture(page):
 
 
 def approve_all(server, run_id):
-    for each in server.api.get("/approvals", params={"run": run_id, "status": "pending"}).json()["items"]:
+    pending = server.api.get("/approvals", params={"run": run_id, "status": "pending"})
+    assert pending.status_code == 200, pending.text
+    for each in pending.json()["items"]:
         decision = {"decision": "approve", "requestHash": each["requestHash"], "reason": "Looks right"}
         server.api.post(f"/approvals/{each['id']}/decision", json=decision).raise_for_status()

@@ -85,8 +85,8 @@ def test_a_replay_that_differs_stops_and_shows_the_difference(page, server):
     open_run(page, run)
     choose(page, "Replay the recording")
     expect(page.locator("#run-error")).to_contain_text("a request differed")
-    expect(page.locator("#run-error del")).to_contain_text("Do it")
-    expect(page.locator("#run-error ins")).to_contain_text("Do Report")
+    expect(page.locator("#run-error del").last).to_contain_text("Do it")
+    expect(page.locator("#run-error ins").last).to_contain_text("Do Report")
 
 
 def test_a_follow_up_starts_a_linked_run_and_a_blank_one_is_refused(page, server):
