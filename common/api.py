@@ -3,7 +3,6 @@
 from typing import Annotated, Generic, TypeVar
 
 from django.http import HttpRequest, HttpResponse
-from ninja import Query
 from pydantic import Field
 
 from common.schema import Spec
@@ -14,8 +13,8 @@ LONGEST_WAIT_S = 3600
 STILL_WAITING_HEADER = "X-Still-Waiting"
 MAY_WAIT_HEADER = "X-May-Wait"
 
-Wait = Query[Annotated[float, Field(ge=0, le=LONGEST_WAIT_S, description="Seconds to wait for the end.")]]
-Limit = Query[Annotated[int, Field(ge=1, le=1000)]]
+Wait = Annotated[float, Field(ge=0, le=LONGEST_WAIT_S, description="Seconds to wait for the end.")]
+Limit = Annotated[int, Field(ge=1, le=1000)]
 
 
 class Items(Spec, Generic[T]):

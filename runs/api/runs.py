@@ -50,8 +50,8 @@ def read_run(request: HttpRequest, run_id: str, wait: Wait = 0) -> HttpResponse:
 def read_events(
     request: HttpRequest,
     run_id: str,
-    after: Query[Annotated[int, Field(ge=0, lt=2**31)]] = 0,
-    limit: Query[Annotated[int, Field(ge=1, le=10_000)]] = 1000,
+    after: Annotated[int, Field(ge=0, lt=2**31)] = 0,
+    limit: Annotated[int, Field(ge=1, le=10_000)] = 1000,
 ) -> HttpResponse:
     """The journal. If there is more, `nextCursor` is the `after` of the next page."""
     run = get_run(run_id)

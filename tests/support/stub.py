@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -16,7 +17,7 @@ class Stub:
 
     def script(self, rules):
         """Replace the rules and forget the calls."""
-        self._control.put("/script", json=rules).raise_for_status()
+        self._control.put("/script", content=json.dumps(rules)).raise_for_status()
 
     def calls(self):
         return self._control.get("/calls").json()
