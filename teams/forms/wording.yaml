@@ -30,7 +30,7 @@ fields:
     capabilities: Capabilities | Tags, one a line. Tasks can require them, and scheduling matches on them.
     costTier: Cost tier | Tells the coordinator how dear the agent is.
     latencyClass: Latency | Tells the coordinator how slow the agent is.
-    permissionBoundary: Permission boundary | Names what the agent is trusted with. It grants and denies nothing.
+    permissionBoundary: Permission boundary | Tells the coordinator what the agent is trusted with. It grants and denies nothing.
     history: Earlier messages | Placed before every conversation, for example to show a worked answer.
     backend: Backend | An external agent runs through a connector, and ignores the model, tool and context settings.
     egressPolicy: Egress | Narrows the team's policy for this agent. Only an admin can loosen it.
@@ -97,7 +97,7 @@ fields:
     requiredOrder: Required order | The same agents, one a line. Left empty, they work at once.
     preferredUnderBudget: Preferred roles under a budget | What to do when governance is only preferred and the run has a budget.
     modelRouting: Model routing rules | The first rule that matches a call picks its model.
-    verify: Verification | Judges examine a result before it counts. A task's own verify overrides this.
+    verify: Verification | Judges examine the run's answer before it counts. A task can also name judges of its own.
     recovery: Replanning | Whether the coordinator may repair the plan when a task fails.
     approvals: Approvals | Anyone who edits the team can tighten these. Only an admin can loosen them.
     requireConsequentialConfirmation: Ignore waivers | Every call that can change something needs approval, waived or not.

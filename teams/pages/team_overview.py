@@ -21,6 +21,7 @@ from teams.overview import agent_cards, is_scripted
 from teams.providers import provider_specs
 from teams.spec import TeamSpec
 from teams.team_file import as_json, as_yaml
+from teams.tools.grants import known_tools
 
 FORMATS = {"json": as_json, "yaml": as_yaml}
 TEAMS_A_PAGE = 48
@@ -28,13 +29,15 @@ TEAMS_A_PAGE = 48
 
 def team_context(team: Team) -> dict[str, Any]:
     """What templates/teams/frame.html shows around every page of a team."""
-    spec, providers = team.spec, provider_specs()
+    spec, providers, connectors = team.spec, provider_specs(), connector_specs()
+    tools = {tool.name for tool in known_tools(connectors)}
     return {
         "team": team,
         "spec": spec,
         "tabs": TABS,
         "scripted": is_scripted(spec, providers),
-        "faults": team_issues(spec, providers, connector_specs()),
+        "faults": team_issues(spec, providers, connectors),
+        "idle_waivers": [name for name in spec.orchestrator.approvals.waive_tools if name not in tools],
         "absent_reviewers": _absent_reviewers(spec),
     }
 

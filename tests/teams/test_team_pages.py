@@ -136,6 +136,14 @@ def test_what_does_not_exist_is_not_found(signed_in, page):
     assert signed_in.get(f"/teams/{page}").status_code == 404
 
 
+def test_reviewers_and_waivers_that_name_nothing_are_pointed_out(signed_in, user_with):
+    user_with("reviewer", name="rita")
+    saved(approvals={"reviewers": ["rita", "olga", "nobody"], "waiveTools": ["bash", "bsh"]})
+    page = signed_in.get("/teams/crew").text
+    assert "can review: olga, nobody." in page
+    assert "waived for bsh, but" in page
+
+
 def test_the_audit_log_shows_that_a_key_changed_but_not_the_key(signed_in):
     provider = Provider.objects.get()
     for secret in ("first-secret", "second-secret"):

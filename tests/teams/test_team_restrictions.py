@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from common.errors import Conflict, Forbidden, Refusal
@@ -108,7 +108,6 @@ def test_a_restricted_team_is_never_looser_than_its_floor(team, floor):
 
 @given(teams)
 def test_a_team_is_its_own_floor(team):
-    assume(team.orchestrator.approvals.quorum == 1)
     assert loosened(team, team) == []
     assert restricted(team, team) == team
 
