@@ -13,8 +13,8 @@ from teams.llm.types import ModelRequest
 from teams.policies import EgressPolicy
 
 PIECE_CHARS = 12
-PIECE_DELAY_S = 0.07
-LONGEST_REPLY_S = 4
+PIECE_DELAY_S = 0.09
+LONGEST_REPLY_S = 2.5
 NOTICE = "*Scripted by the demo provider: no model wrote this.*"
 NEXT_STEP = "For a real answer, add a provider under [Settings](/settings/providers) and pick it in your team."
 
