@@ -48,6 +48,15 @@ def unattended(worker_id: str, held: Collection[str], *, take_over: bool) -> Q:
     return found | (Q(status=RunStatus.RUNNING) & ~Q(worker__in=alive)) if take_over else found
 
 
+def fitting(room: Room) -> Q:
+    """A run that is being stopped needs no room, so that cancelling works under any load."""
+    fits = Q() if room.suspects else Q(crashes__lt=SUSPECT_CRASHES)
+    if room.runs and room.background:
+        return fits
+    stopping = Q(pk__in=Mail.objects.filter(event__contains='"type":"run.stopping"').values("run"))
+    return fits & (stopping | Q(background=False) if room.runs else stopping)
+
+
 def claim(worker_id: str, wanted: Q, room: Room) -> list[Claim]:
     with write_transaction():
         claims = _choose(Run.objects.filter(wanted), room)
@@ -72,17 +81,16 @@ def mail_for(run_ids: Collection[str]) -> dict[str, list[tuple[int, str]]]:
 
 
 def _choose(candidates: QuerySet[Run], room: Room) -> list[Claim]:
-    if not room.background:
-        candidates = candidates.filter(background=False)
-    if not room.suspects:
-        candidates = candidates.filter(crashes__lt=SUSPECT_CRASHES)
     locked = candidates.select_for_update(skip_locked=True, no_key=True).order_by("background", "pk")
     rows = locked.values_list("pk", "epoch", "crashes", "status", "background", "last_seq")
     claims, background, suspects = [], 0, 0
-    for run_id, epoch, crashes, status, in_background, last_seq in rows[: min(room.runs, LARGEST_CLAIM)]:
+    for run_id, epoch, crashes, status, in_background, last_seq in rows[
+        : min(room.runs or LARGEST_CLAIM, LARGEST_CLAIM)
+    ]:
         background += in_background
         suspects += (suspect := crashes >= SUSPECT_CRASHES)
-        if (not in_background or background <= room.background) and (not suspect or suspects <= room.suspects):
+        too_many = (in_background and background > room.background > 0) or (suspect and suspects > 1)
+        if not too_many:
             claims.append(Claim(run_id, epoch + 1, crashes + (status == RunStatus.RUNNING), in_background, last_seq))
     return claims
 

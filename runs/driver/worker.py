@@ -92,8 +92,7 @@ class Worker:
 
     async def _claim(self, hints: set[str], sweep: bool) -> None:
         room = self._room()
-        if room.runs <= 0 or self._stopping:
-            self._backlog = True
+        if self._stopping:
             return
         found, providers, connectors = await in_database(partial(self._take, hints, sweep, set(self._by_id), room))
         for claim in found:
@@ -112,6 +111,7 @@ class Worker:
     def _take(self, hints: set[str], sweep: bool, held: set[str], room: Room) -> Claimed:
         worker_id = self._lease.worker_id
         wanted: Q = claims.unattended(worker_id, held, take_over=self._lease.steady) if sweep else claims.hinted(hints)
+        wanted &= claims.fitting(room)
         # A sweep usually finds nothing, and should not take SQLite's write lock to learn that.
         if sweep and not Run.objects.filter(wanted).exists():
             return [], {}, {}
@@ -121,7 +121,7 @@ class Worker:
     def _room(self) -> Room:
         most, claimed = worker_settings.max_runs, [run.claim for run in self._held]
         return Room(
-            runs=most - len(claimed),
+            runs=max(0, most - len(claimed)),
             background=max(0, max(1, most // 2) - sum(claim.background for claim in claimed)),
             suspects=int(not any(claim.crashes > SUSPECT_CRASHES for claim in claimed)),
         )

@@ -31,7 +31,7 @@ def affected(state: RunState, events: Sequence[e.Event], changed: Collection[str
         again |= readers
 
 
-def inherit(run: ActiveRun) -> None:
+async def inherit(run: ActiveRun) -> None:
     """Begin a fork with the steps of the tasks that it reuses. One commit holds them all."""
     fork, tasks = run.spec.fork, run.state.tasks
     if fork is None or any(task.assigned for task in tasks.values()):
@@ -53,6 +53,7 @@ def inherit(run: ActiveRun) -> None:
         run.journal.append(
             e.TaskFinished(key=task.key, task=task_id, status="completed", output=output, structured=structured)
         )
+    await run.resources.workspace.restore(run.state.files)
 
 
 def _as_json(output: str) -> object:

@@ -24,8 +24,7 @@ async def _stages(run: ActiveRun) -> Answer | None:
     await plan(run)  # Validates too, and waits for the plan's approval.
     if run.spec.plan_only:
         return None
-    inherit(run)
-    await _fill_workspace(run)
+    await inherit(run)
     await execute(run)
     if run.state.stop and not run.journal.find(e.AgentStarted, "synthesis"):
         return final_results(run.state)
@@ -34,6 +33,7 @@ async def _stages(run: ActiveRun) -> Answer | None:
 
 async def drive(run: ActiveRun) -> None:
     """Go as far as the run can: to its end, to a suspension, or to a hand-over."""
+    await run.resources.workspace.restore(run.state.files)
     timer = _start_timeout(run)
     try:
         ending = await _until_ended_or_parked(run)
@@ -71,13 +71,6 @@ def _start_timeout(run: ActiveRun) -> asyncio.TimerHandle | None:
         return None
     failure = Failure(code="RUN_TIMEOUT", message=f"The run did not finish within {limit_ms / 1000:g} s (timeoutMs).")
     return asyncio.get_running_loop().call_later((limit_ms - run.state.active_ms) / 1000, run.stop, "timeout", failure)
-
-
-async def _fill_workspace(run: ActiveRun) -> None:
-    """Until a tool has run, the workspace is just the attachments and the reused tasks' writes."""
-    starts = (run.journal.find(e.ToolStarted, key) for key in run.journal.tool_starts)
-    if run.state.files and not run.recording and all(start and start.reused for start in starts):
-        await run.resources.workspace.restore(run.state.files)
 
 
 def _conclude(run: ActiveRun, answer: Answer | None, failure: Failure | None = None) -> e.RunFinished:

@@ -17,6 +17,7 @@ from runs.engine.review import Question, rejection, review
 from runs.engine.seat import Seat
 from runs.engine.structured import schema_faults
 from teams.llm.types import ToolCall
+from teams.tools.grants import waived_tools
 from teams.tools.types import Arguments, Tool, ToolResult
 
 logger = logging.getLogger(__name__)
@@ -128,7 +129,7 @@ async def _take(step: Step, call: ToolCall, tool: Tool | RunTool | None, cut_off
 async def _act(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:
     run, note = step.seat.run, ""
     asking = step.question("tool", "approval")
-    if run.settings.require_consequential_confirmation or tool.name not in run.settings.approvals.waive_tools:
+    if tool.name not in waived_tools(run.team, run.resources.connectors):
         asked = run.journal.find(e.ApprovalRequested, asking.key)
         preview = {} if asked else await _preview(tool, arguments)
         approved, decided = review(run, asking, step.content(arguments, parameters=tool.parameters, preview=preview))

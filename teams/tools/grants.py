@@ -72,6 +72,14 @@ def _with_preset(listed: set[str], preset: ToolPreset) -> set[str]:
     return (preset_tools(preset) & narrowing if narrowing else preset_tools(preset)) | (listed - narrowing)
 
 
+def waived_tools(team: TeamSpec, connectors: Connectors) -> set[str]:
+    """The consequential tools that run without approval."""
+    settings = team.orchestrator
+    if settings.require_consequential_confirmation:
+        return set()
+    return expanded_tools(settings.approvals.waive_tools, connectors)
+
+
 def expanded_tools(listed: Iterable[str], connectors: Connectors) -> set[str]:
     """With each `<connector>_*` standing for that connector's tools."""
     names = set(listed)
