@@ -30,6 +30,10 @@ class Spread(NamedTuple):
     median: float
     most: float
 
+    @property
+    def varies(self) -> bool:
+        return self.least != self.most
+
 
 class SimilarRuns(NamedTuple):
     runs: int

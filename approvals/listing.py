@@ -9,11 +9,11 @@ from django.db.models.functions import StrIndex
 from approvals.errors import UnknownApproval
 from approvals.models import Approval, Status, Vote
 from common.access import REVIEW
-from common.text import clean
+from teams.models import Team
 
 
 def get_approval(approval_id: str) -> Approval:
-    approval = Approval.objects.filter(pk=clean(approval_id)).first()
+    approval = Approval.objects.filter(pk=approval_id).first()
     if approval is None:
         raise UnknownApproval("There is no such request. Its run may have been deleted.")
     return approval
@@ -44,7 +44,11 @@ def matching(
     approvals: QuerySet[Approval], *, run: str = "", status: str = "", kind: str = "", team: str = "", text: str = ""
 ) -> QuerySet[Approval]:
     wanted = {"run": run, "status": status, "kind": kind, "run__team_name": team}
-    approvals = approvals.filter(**{field: clean(value) for field, value in wanted.items() if value})
-    if text := clean(text).strip():
+    approvals = approvals.filter(**{field: value for field, value in wanted.items() if value})
+    if text := text.strip():
         return approvals.filter(Q(title__icontains=text) | Q(detail__icontains=text) | Q(run__title__icontains=text))
     return approvals
+
+
+def team_names(*unsaved: str) -> list[str]:
+    return sorted({*Team.objects.values_list("name", flat=True), *unsaved} - {""})

@@ -7,6 +7,7 @@ from django import forms
 from django.core.validators import validate_email
 from django.utils import timezone
 
+from approvals.listing import team_names
 from approvals.models import Destination
 from approvals.notifications.transports import new_signing_secret
 from common.encryption import encrypt
@@ -15,11 +16,9 @@ from teams.policies import origin_of
 LABELS = {
     "requests": "When a request needs a decision",
     "endings": "When a run ends",
-    "team_name": "Only for the team",
     "people_concerned": "Also write to the people concerned",
 }
 HELP_TEXTS = {
-    "team_name": "Leave it empty for every team.",
     "people_concerned": "The reviewers who may decide a request, and whoever started a run that ended.",
 }
 EVENT_FIELDS = ["requests", "endings", "team_name", "enabled"]
@@ -41,6 +40,11 @@ class AddressesField(forms.CharField):
 
 class DestinationForm(forms.ModelForm):  # type: ignore[type-arg]
     signing_secret = ""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        teams = [("", "Every team"), *((name, name) for name in team_names(self.instance.team_name))]
+        self.fields["team_name"] = forms.ChoiceField(label="For", choices=teams, required=False)
 
     def clean(self) -> None:
         super().clean()

@@ -1,10 +1,12 @@
 """Two ways to edit a tool call: a field for each argument, or all of them as JSON."""
 
+import json
 import re
 from typing import Any
 
 from django import forms
 
+from approvals.hidden import HIDDEN
 from common.documents import read_json
 from common.errors import Refusal
 from common.templatetags.ui import pretty_json
@@ -34,7 +36,7 @@ class TextArgument(forms.Field):
 
 class JsonArgument(forms.Field):
     def __init__(self, label: str, original: Any) -> None:
-        text = pretty_json(original)
+        text = HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1], pretty_json(original))
         super().__init__(label=label, initial=text, required=False, widget=_textarea(text), help_text="As JSON.")
 
     def to_python(self, value: Any) -> Any:

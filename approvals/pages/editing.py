@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from approvals import ledger
 from approvals.content import typed
 from approvals.edits import Change, editable_field
+from approvals.hidden import has_hidden
 from approvals.listing import get_approval, why_barred
 from approvals.pages.argument_forms import ArgumentsForm
 from common.access import REVIEW, user_of
@@ -44,6 +45,7 @@ def edit(request: HttpRequest, approval_id: str) -> HttpResponse:
         "content": typed(approval.kind, stored),
         "seen": seen,
         "form": form,
+        "has_hidden": form and not form.as_json and has_hidden(stored["arguments"]),
         "refusal": refusal,
         "overtaken": isinstance(refusal, Conflict),
     }

@@ -6,14 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from approvals.listing import matching, waiting_for
+from approvals.listing import matching, team_names, waiting_for
 from approvals.models import Approval, Kind, Status
 from common.access import REVIEW, user_of
 from common.errors import Refusal
 from common.paging import page_of
-from common.text import clean
 from runs.models import Run
-from teams.models import Team
 
 VIEWS = {"mine": "For me", "pending": "All pending", "history": "History", "all": "Everything"}
 SHOWN_ON_HOME = 5
@@ -22,10 +20,10 @@ SHOWN_ON_HOME = 5
 @require_safe
 def inbox(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
-    filters = {name: clean(request.GET.get(name, "")) for name in ("run", "status", "kind", "team", "text")}
+    filters = {name: request.GET.get(name, "") for name in ("run", "status", "kind", "team", "text")}
     views = {name: label for name, label in VIEWS.items() if name != "mine" or user.has_perm(REVIEW)}
     show = request.GET.get("show") or ("all" if filters["run"] or filters["status"] else next(iter(views)))
-    page = page_of(_as_rows(matching(_view(show, user), **filters)), clean(request.GET.get("cursor")))
+    page = page_of(_as_rows(matching(_view(show, user), **filters)), request.GET.get("cursor"))
     context = {
         "approvals": page.items,
         "next_url": page.next_url(request),
@@ -36,7 +34,7 @@ def inbox(request: HttpRequest) -> HttpResponse:
         "run": filters["run"] and Run.objects.only("title").filter(pk=filters["run"]).first(),
         "kinds": Kind.choices,
         "outcomes": [choice for choice in Status.choices if show == "all" or choice[0] != Status.PENDING],
-        "teams": sorted({*Team.objects.values_list("name", flat=True), filters["team"]} - {""}),
+        "teams": team_names(filters["team"], *(approval.run.team_name for approval in page.items)),
     }
     return render(request, "approvals/inbox.html", context)
 

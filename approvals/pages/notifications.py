@@ -13,7 +13,6 @@ from approvals.notifications.forms import FORMS
 from common.access import ADMINISTER, user_of
 from common.db import write_transaction
 from common.paging import page_of
-from common.text import clean
 
 HOME = "/settings/notifications"
 
@@ -22,7 +21,7 @@ HOME = "/settings/notifications"
 def overview(request: HttpRequest) -> HttpResponse:
     user_of(request, ADMINISTER)
     deliveries = Delivery.objects.select_related("destination", "run").defer("run__output")
-    page = page_of(deliveries, clean(request.GET.get("cursor")), 25)
+    page = page_of(deliveries, request.GET.get("cursor"), 25)
     context = {
         "destinations": Destination.objects.order_by("name"),
         "deliveries": page.items,
@@ -66,7 +65,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def retry(request: HttpRequest, delivery_id: str) -> HttpResponse:
     user_of(request, ADMINISTER)
-    try_again(get_object_or_404(Delivery, pk=clean(delivery_id)))
+    try_again(get_object_or_404(Delivery, pk=delivery_id))
     return redirect(HOME)
 
 

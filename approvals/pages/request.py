@@ -19,6 +19,7 @@ from common.access import REVIEW, user_of
 from common.errors import Refusal
 from runs.engine.approvals import AgentSummary, PlanContent, RevisionContent, RoundContent, TaskContent, ToolContent
 from runs.engine.plan import PlannedTask
+from runs.models import Task
 
 TASKS_PER_PAGE = 100
 
@@ -80,7 +81,8 @@ def _decision_context(approval: Approval, stored: dict[str, Any] | None, user: U
 def _content_context(request: HttpRequest, approval: Approval, content: AnyContent) -> dict[str, Any]:
     match content:
         case ToolContent():
-            return {"has_hidden": has_hidden([content.tool, content.arguments])}
+            task = Task.objects.only("definition").filter(run=approval.run_id, task_id=approval.task_id).first()
+            return {"task": task, "has_hidden": has_hidden([content.tool, content.arguments])}
         case PlanContent(tasks=tasks):
             return {
                 **_task_list(request, tasks, {task.id: task.title for task in tasks}, content.agents),

@@ -13,6 +13,7 @@ from runs.engine.plan import PlannedTask
 from runs.engine.request import RunSpec
 from runs.models import Run, Snapshot
 from teams.policies import Approvals
+from teams.providers import DEMO, ensure_demo_provider
 from teams.spec import TeamSpec
 from tests.approvals.receivers import MailServer, Webhook
 from tests.support.teams import team
@@ -30,11 +31,15 @@ AGENTS = [
 @pytest.fixture
 def ask(db):
     """Puts a request into this process's database as the engine would: a plan, unless given other content."""
+    ensure_demo_provider()
 
     def make(kind="plan", content=None, run=None, starter=None, **policy):
         if run is None:
             run = Run.objects.create(team_name="crew", title="Report on tides", status="suspended", started_by=starter)
-            spec = RunSpec(team=TeamSpec.parse(team("crew")), goal=run.title)
+            spec = RunSpec(
+                team=TeamSpec.parse(team("crew", [{"name": each.name, "provider": DEMO.name} for each in AGENTS])),
+                goal=run.title,
+            )
             Snapshot.objects.create(run=run, definition=spec.model_dump_json())
         content = content or PlanContent(goal=run.title, tasks=TASKS, agents=AGENTS, from_coordinator=True)
         stored, key = content.model_dump(mode="json"), secrets.token_hex(4)

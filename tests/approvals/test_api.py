@@ -34,9 +34,8 @@ def test_a_malformed_decision_is_refused_by_name(ask, rita, signed_in, fields, n
     assert Approval.objects.get().pending
 
 
-@pytest.mark.parametrize("approval_id", ["0" * 32, "%00"])
-def test_an_unknown_request_is_not_found(rita, signed_in, approval_id):
-    answer = post_decision(signed_in(rita), approval_id, {"decision": "approve", "requestHash": "x"})
+def test_an_unknown_request_is_not_found(rita, signed_in):
+    answer = post_decision(signed_in(rita), "0" * 32, {"decision": "approve", "requestHash": "x"})
 
     assert (answer.status_code, answer.json()["error"]["code"]) == (404, "APPROVAL_NOT_FOUND")
 

@@ -143,7 +143,8 @@ def test_a_plan_is_sent_back_from_a_phone(server, stub, open_page):
 def test_the_pages_are_accessible(server, stub, open_page, scheme):
     plan = suspended(server, revision_run(stub))
     revision = pending(server, approve(server, plan)["id"])
-    others = [suspended(server, body) for body in (task_run(round=True), tool_run(stub, calls(write("a.txt"))))]
+    stub.script([])
+    others = [suspended(server, task_run(round=True)), suspended(server, tool_run(stub, calls(write("a.txt"))))]
     page = open_page(server, color_scheme=scheme)
 
     for path in ["/inbox?show=all", *(f"/inbox/{request['id']}" for request in [plan, revision, *others])]:
@@ -157,7 +158,6 @@ def test_an_admin_adds_tests_and_deletes_a_webhook(page, webhook):
     assert_accessible(page)
     page.get_by_label("Name").fill("Team chat")
     page.get_by_label("URL").fill(webhook.url)
-    page.get_by_label("Only for the team").fill("no such team")
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#signing-secret")).to_contain_text("whsec_")
     page.get_by_role("button", name="Send a test").click()

@@ -103,10 +103,8 @@ def test_content_altered_in_the_database_runs_nothing_and_ends_its_run(any_serve
 
 def test_a_plan_altered_in_the_journal_does_not_run_even_once_approved(any_server, stub):
     request = suspended(any_server, goal_run(stub))
-    any_server.sql(
-        "UPDATE runs_runevent SET data = replace(data, 'Do Write.', 'Do harm.') WHERE run_id = %s AND type = 'plan.made'",
-        [request["run"]],
-    )
+    alter = "UPDATE runs_runevent SET data = replace(data, 'Do Write.', 'Do harm.')"
+    any_server.sql(f"{alter} WHERE run_id = %s AND type = 'plan.made'", [request["run"]])
 
     assert approve(any_server, request)["error"]["code"] == "APPROVAL_INTEGRITY_ERROR"
     assert models_called(stub) == ["planner"]

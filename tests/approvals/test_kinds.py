@@ -144,7 +144,7 @@ def test_a_call_whose_request_expired_does_not_run(any_server, stub):
 @pytest.mark.parametrize("profile", ["embedded", "scaled"])
 def test_a_command_cut_short_by_a_crash_runs_again_only_if_a_reviewer_says_so(make_server, stub, profile):
     need("bwrap")
-    server = make_server(profile, env={"OMAWEB_LEASE_S": "3"})
+    server = make_server(profile, env={"OMAWEB_LEASE_SECONDS": "3"})
     command = calls(("bash", {"command": "sleep 4; echo slept"}))
     body = tool_run(stub, command, command, tools=["bash"], waiveTools=["bash"])
     run_ids = [server.start_run(body), server.start_run(body)]

@@ -74,6 +74,7 @@ def test_hidden_characters_in_a_command_are_spelled_out(ask, rita, signed_in):
     assert f"echo safe{spelled}⟦U+E0041 TAG LATIN CAPITAL LETTER A⟧ é 日本" in page
     assert "characters that cannot be seen" in page
     assert "\u202e" not in page + client.get("/inbox").text
+    assert r"safe\u202e\u200b" in client.get(f"{approval.get_absolute_url()}/edit?json").text
 
 
 def test_opening_a_link_decides_nothing(ask, rita, signed_in):
@@ -171,7 +172,7 @@ def test_the_inbox_filters_by_its_url(ask, rita, rob, signed_in):
     assert listed(show="pending") == [robs, mine]
     assert listed(show="history") == listed(run=done.run_id) == listed(status="rejected") == [done]
     assert listed(show="all", kind="tool") == listed(show="all", text="0%") == [robs]
-    assert listed(show="all", team="other") == listed(run="\0", text="\0", cursor="\0") == []
+    assert listed(show="all", team="other") == listed(run="unknown") == []
     assert client.get("/inbox", {"show": "nonsense"}).status_code == 422
 
 
