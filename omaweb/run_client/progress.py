@@ -101,6 +101,8 @@ class Progress:
                 self._running[task] = event["at"]
             case "task.retried":
                 self._say(f"↻ {title}{_cause(event['error'])}", "yellow")
+            case "task.finished" if event.get("error", {}).get("code") == "PLAN_ONLY":
+                self._say(f"- {title}", "dim")
             case "task.finished":
                 self._ended += 1
                 started = self._running.pop(task, None)
