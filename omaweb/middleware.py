@@ -12,7 +12,7 @@ from omaweb.operations.health import healthz
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
-API_DOCS = ("/api/v1/docs", "/api/v1/openapi.json")
+API_DOCS = (("GET", "/api/v1/docs"), ("GET", "/api/v1/openapi.json"))
 
 
 def front_door(get_response: Handler) -> Handler:
@@ -41,7 +41,7 @@ def api_shortcut(get_response: Handler) -> Handler:
     """Send API calls straight to their view. They have no use for sessions, CSRF or the rest."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if not request.path.startswith(API_PREFIX) or request.path in API_DOCS:
+        if not request.path.startswith(API_PREFIX) or (request.method, request.path) in API_DOCS:
             return get_response(request)
         request.resolver_match = match = resolve(request.path_info)
         response: HttpResponse = match.func(request, *match.args, **match.kwargs)

@@ -7,6 +7,7 @@ from typing import Any
 from csp.decorators import csp_update
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBase
+from django.views.decorators.http import require_GET
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError
 from ninja.openapi.docs import Swagger
@@ -62,6 +63,7 @@ class Docs(Swagger):
 
 
 def login_or_token(view: View) -> View:
+    @require_GET
     @csp_update({"img-src": ["'self'", "data:"]})
     @wraps(view)
     def guarded(request: HttpRequest) -> HttpResponseBase:

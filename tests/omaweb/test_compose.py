@@ -44,7 +44,9 @@ class LocalCompose(ExitStack):
 
     def spawn(self, name, command, **options):
         env = {key: self.local(value) for key, value in self.services[name].get("environment", {}).items()}
-        return subprocess.Popen(list(map(self.local, command)), env={"PATH": self.path, **env}, **options)
+        program = [sys.executable, "-m"] if command[0] == "omaweb" else []
+        env |= {"PATH": self.path, "PYTHONPATH": str(ROOT)}
+        return subprocess.Popen([*program, *map(self.local, command)], env=env, **options)
 
     def up(self, name, *extra, **options):
         service = self.services[name]

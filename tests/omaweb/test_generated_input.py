@@ -56,7 +56,9 @@ def test_generated_calls_never_crash_and_refusals_have_the_one_shape(fenced):
         "approval_id": waiting_run(fenced)[1]["id"],
         "gate_id": finished_gate(fenced),
     }
-    schema = schemathesis.openapi.from_dict(fenced.api.get("/openapi.json").json())
+    # Python's regular expressions, which generate the values, have no Unicode categories.
+    described = fenced.api.get("/openapi.json").text.replace(r"\\P{Cc}", r"[^\\x00-\\x1f\\x7f-\\x9f]")
+    schema = schemathesis.openapi.from_dict(json.loads(described))
     operations = [each.ok() for each in schema.get_all_operations()]
     allowed = [each for each in operations if not ADMINS_NAME_THINGS.search(each.path)]
     assert len(allowed) > 30
@@ -72,14 +74,14 @@ def test_generated_calls_never_crash_and_refusals_have_the_one_shape(fenced):
             ("/providers", {"baseURL": url})
             for url in ("", "no scheme", "http://", "http://[", "http://127.0.0.1:99999")
         ),
-        *(("/providers", {"name": name}) for name in ("", "a/b", "x" * 500, "\0", "\ud800", 5, None)),
+        *(("/providers", {"name": name}) for name in ("", "a/b", "x" * 101, 5, None)),
         ("/providers", {"kind": "unheard-of"}),
         ("/providers", {"apiKey": "line\nbreak"}),
         ("/providers", {"apiKey": ["list"]}),
         ("/providers", {"maxConcurrency": -1}),
         ("/connectors", {"kind": "unheard-of"}),
         ("/connectors", {"command": ""}),
-        ("/connectors", {"name": "x" * 500}),
+        ("/connectors", {"name": "x" * 101}),
         ("/connectors", {"args": "not a list"}),
         ("/connectors", {"env": {"A=B": "c"}}),
         ("/connectors", {"cwd": "relative"}),

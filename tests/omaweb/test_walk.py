@@ -17,6 +17,7 @@ from tests.support.teams import task, team
 ROLES = {"outsider": [], "viewer": ["viewer"], "operator": ["operator"], "reviewer": ["reviewer"], "admin": ["admin"]}
 CSRF = "a" * 32
 PARAMETER = re.compile(r"<(?:(\w+):)?(\w+)>")
+REGEX_GROUP = re.compile(r"\(\?P(<\w+>)[^)]*\)")
 PUBLIC = re.compile(r"setup/|accounts/|api/v1/$")
 
 # The first rule that matches "METHOD route" names the role that it needs.
@@ -25,7 +26,7 @@ RULES = [
     (r"GET |POST settings/(tokens|password)", "viewer"),
     (r"\w+ api/v1/(providers|connectors)|POST runs/<\S+>/delete|DELETE api/v1/runs/", "admin"),
     (r"\w+ (inbox|api/v1/approvals)", "reviewer"),
-    (r"POST api/v1/gates/verdict", "viewer"),
+    (r"POST api/v1/(gates/verdict|runs/<run_id>/fork/preview)", "viewer"),
     (r"", "operator"),
 ]
 
@@ -43,7 +44,10 @@ BODIES = {
     "POST plans": PLAN | {"name": "saved"},
     "PUT plans/<name>": PLAN,
     "POST approvals/<approval_id>/decision": {"decision": "approve", "requestHash": "0" * 64},
-    "POST approvals/<approval_id>/edit": {"requestHash": "0" * 64, "tasks": [task("Other")]},
+    "POST approvals/<approval_id>/edit": {"requestHash": "0" * 64, "tasks": [task("Other", id="a")]},
+    "PUT evalsets/<reference>/baseline": {"gate": "nothing"},
+    "POST policies": {"name": "lenient", "policy": POLICY},
+    "POST gates/<gate_id>/rescore": {"scorers": [{"name": "e", "type": "exact"}], "policy": POLICY},
     "POST evalsets": {"name": "walked", "version": "1", "cases": [{"id": "a", "input": "Hi"}]},
     "POST gates": {"evalSet": "nothing", "team": "crew", "scorers": [{"name": "e", "type": "exact"}], "policy": POLICY},
 }
@@ -51,7 +55,7 @@ BODIES = {
 
 def routes(patterns, prefix=""):
     for each in patterns:
-        route = prefix + str(each.pattern)
+        route = prefix + REGEX_GROUP.sub(r"\1", str(each.pattern)).strip("^$").replace("\\", "")
         yield from routes(each.url_patterns, route) if hasattr(each, "url_patterns") else [route]
 
 
@@ -61,7 +65,7 @@ class Site(Server):
     def __init__(self, folder, stub):
         super().__init__(folder, stub, env={"OMAWEB_EGRESS": stub.url.removesuffix("/v1")})
         self.stub_url = stub.url
-        for call in ("POST teams", "POST plans", "POST connectors"):
+        for call in ("POST teams", "POST plans", "POST connectors", "POST evalsets"):
             self.api.post(call.split()[1], json=BODIES[call]).raise_for_status()
         run = self.run(one_task(team="crew", attachments=upload(self, "Notes")))
         self.things = {
@@ -71,6 +75,10 @@ class Site(Server):
             "gate_id": finished_gate(self),
             "path": "notes.txt",
             "extension": "json",
+            "file_format": "json",
+            "key": "1",
+            "other_id": run["id"],
+            "reference": "walked",
         }
         self.names = {"teams": "crew", "providers": "openai", "connectors": "idle", "plans": "saved"}
         self.browser = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
@@ -98,8 +106,8 @@ class Site(Server):
         content = {"json": {key: self.stub_url if value == "{stub}" else value for key, value in body.items()}}
         if not is_api:
             content = {"data": {"csrfmiddlewaretoken": CSRF}}
-        elif route == "api/v1/files":
-            content = {"files": {"files": ("a.txt", b"a")}}
+        elif route.endswith("files"):
+            content = {"files": dict.fromkeys(["file", "files"], ("a.txt", b"a"))}
         headers = self.headers(who, is_api)
         return self.browser.request(
             method, self.path(route, real), headers=headers, **{} if method == "GET" else content
@@ -133,7 +141,7 @@ def is_refused(site, who, method, route):
     response = site.ask(who, method, route)
     if who is None:
         return response.status_code in (401, 405) or response.headers.get("Location", "").startswith("/accounts/login/")
-    if response.status_code in (403, 405):
+    if response.status_code in (403, 405) or re.search(r"You need the \w+ role", response.text):
         return True
     # A page with no form shows itself whatever the method.
     shown = site.ask(who, "GET", route)
@@ -145,7 +153,8 @@ def is_refused(site, who, method, route):
 def test_what_a_role_may_not_do_is_refused_and_changes_nothing(site, who):
     site.headers(who, api=True)
     before = site.everything()
-    assert [call for call in calls() if not may(who, *call) and not is_refused(site, who, *call)] == []
+    let_in = [call for call in calls() if not may(who, *call) and not is_refused(site, who, *call)]
+    assert not let_in, "\n".join(f"{call}: {site.ask(who, *call)}" for call in let_in)
     assert site.everything() == before
 
 
