@@ -15,7 +15,7 @@ from runs.engine.state import Spend
 from runs.models import Run
 from runs.trace import Span, Trace
 from runs.viewer import wording
-from runs.viewer.summary import family_of
+from runs.viewer.summary import ANSWER_CHARS_AT_FIRST, family_of
 from runs.viewer.traces import follower_of, get_run
 
 PAIRS_PER_PAGE = 100
@@ -45,6 +45,10 @@ class Side(NamedTuple):
     duration_ms: float | None
     spend: Spend
     calls: int
+
+    @property
+    def answer(self) -> str:
+        return (self.run.output or "")[:ANSWER_CHARS_AT_FIRST]
 
 
 class Pair(NamedTuple):

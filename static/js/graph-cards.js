@@ -55,7 +55,7 @@
   function fill(node, { title, agent, status, word, time, cost, detail }, pills) {
     const pill = pills.get(status);
     const label = word || pill?.textContent;
-    node.dataset.status = status ?? "";
+    Object.assign(node.dataset, { status: status ?? "", word: word ?? "" });
     node.title = [title, agent, [label, time, cost].filter(Boolean).join(" · "), detail].filter(Boolean).join("\n");
     if (node.matches(".cell-node")) return;
     const line = (name, left, right) => element("span", name, element("span", "truncate", left), element("span", "num", right ?? ""));
@@ -68,8 +68,14 @@
   function tally(box, pills) {
     const ranked = box.tasks.filter((task) => pills.has(task.status)).sort((a, b) => URGENCY.indexOf(a.status) - URGENCY.indexOf(b.status));
     const counts = Map.groupBy(ranked, (task) => (task.word || pills.get(task.status).textContent).split(":")[0].toLowerCase());
-    const parts = [...counts].map(([word, tasks]) => `${tasks.length.toLocaleString("en")} ${word}`);
-    box.element.querySelector(".graph-tally").textContent = parts.join(", ") || `${box.tasks.length.toLocaleString("en")} tasks`;
+    const parts = [...counts].map(([word, tasks]) => {
+      const { status } = tasks[0];
+      // Several counts leave room for their icons only.
+      const part = element("span", "", pills.get(status).firstChild.cloneNode(true), tasks.length.toLocaleString("en"));
+      part.append(element("span", counts.size > 1 ? "sr-only" : "", ` ${word}`));
+      return Object.assign(part, { title: word, className: `is-${status}` });
+    });
+    box.element.querySelector(".graph-tally").replaceChildren(...(parts.length ? parts : [`${box.tasks.length.toLocaleString("en")} tasks`]));
   }
 
   Object.assign(omaweb, { element, graphCards: { draw, fill, tally } });

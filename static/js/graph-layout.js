@@ -8,7 +8,7 @@
   const CELL = { width: 10, height: 10, gap: 2 };
   const GROUP = { padding: 10, header: 46 };
   const RANK_GAP = 32;
-  const SMALLEST_FULL_SCALE = 0.62;
+  const READABLE_SCALE = 0.62;
   const ROW_GAP = 44;
   const MOST = { cards: 80, layers: 24, abreast: 16, edges: 400, siblings: 6, bands: 6 };
 
@@ -104,7 +104,8 @@
     const scale = (rows) => Math.min(
       0.9, room.width / Math.max(...rows.map((row) => row.right - row.left)),
       room.height / rows.reduce((sum, row) => sum + row.bottom - row.top + ROW_GAP, -ROW_GAP));
-    const rows = [2, 3, 4, 5].map(rowsOf).reduce((best, next) => (scale(next) > scale(best) * 1.3 ? next : best), rowsOf(1));
+    const better = (best, next) => (scale(best) < READABLE_SCALE && scale(next) > scale(best) * 1.2 ? next : best);
+    const rows = [1, 2, 3, 4, 5].map(rowsOf).reduce(better);
     let top = 0;
     rows.forEach((row, index) => {
       const shift = { x: -row.left, y: top - row.top };
@@ -147,7 +148,7 @@
     };
     // One line that can be read is better than three that cannot.
     const full = layOut(FULL);
-    if (full.scale >= SMALLEST_FULL_SCALE || tasks.length > MOST.cards) return full;
+    if (full.scale >= READABLE_SCALE || tasks.length > MOST.cards) return full;
     const slim = layOut(SLIM);
     return slim.scale > full.scale * 1.2 ? slim : full;
   };

@@ -32,6 +32,7 @@
       above?.children.push(span);
       this.root ??= span;
       if (kind === "task") this.tasks.push(span);
+      if (kind === "approval" && span.task) (span.task.approvals ??= []).push(span);
       if (span.waits) this.waits.push(span);
       return span;
     }
@@ -70,12 +71,8 @@
     status(span, moment) {
       if (span.endSeq <= moment.seq) return span.status;
       if (span.seq > moment.seq) return "pending";
-      if (span.kind === "task" && this.#awaitsApproval(span, moment)) return "suspended";
+      if (span.approvals?.some(({ seq, endSeq }) => seq <= moment.seq && !(endSeq <= moment.seq))) return "suspended";
       return this.phase(span, moment)?.status ?? (span.waits ? "suspended" : "running");
-    }
-
-    #awaitsApproval(task, { seq }) {
-      return this.waits.some((wait) => wait.task === task && wait.kind === "approval" && wait.seq <= seq && !(wait.endSeq <= seq));
     }
 
     // [start, end] as far as the moment, or undefined before the span starts.

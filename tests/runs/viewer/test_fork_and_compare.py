@@ -47,7 +47,9 @@ def test_forking_the_last_task_of_ten_makes_one_model_call_and_compares_with_its
 def test_replacing_an_output_previews_and_runs_only_what_follows(page, server, stub):
     run = server.run(diamond())
     stub.script([])
-    open_fork_page(page, run, "Quick check")
+    open_fork_page(page, run, "Collect")
+    expect(page.locator("#fork-rerun")).to_have_text("4")
+    node(page, "Quick check").click()
     expect(page.locator("#fork-rerun")).to_have_text("2")
     page.get_by_label("Replace its output").check()
     page.get_by_role("textbox", name="Output").fill("Checked\nby hand")

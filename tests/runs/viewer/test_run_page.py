@@ -142,6 +142,15 @@ def test_delegation_memory_messages_and_verdicts_are_shown(page, server, stub):
         assert_accessible(page)
 
 
+def test_an_external_agents_turn_is_shown_like_any_call(page, server):
+    connector = {"name": "shouter", "kind": "process", "command": "tr", "args": ["a-z", "A-Z"]}
+    server.api.post("/connectors", json=connector).raise_for_status()
+    agents = [{"name": "outsider", "backend": {"connector": "shouter"}}]
+    open_run(page, server.run({"team": team(agents=agents), "tasks": [task("Shout")]}))
+    row(page, "external agent").click()
+    expect(inspector(page).locator("pre")).to_contain_text(["Do Shout.", "DO SHOUT."])
+
+
 def test_a_degraded_plan_is_said_to_be_one(page, server, stub):
     stub.script([{"when": "Break the goal", "replies": [{"text": "I would rather not."}]}])
     open_run(page, server.run({"team": team(), "goal": "Write it", "options": {"mode": "team"}}))
@@ -180,3 +189,5 @@ def test_a_thousand_tasks_are_all_there_grouped_and_searchable(page, server):
     found, view = node(page, "Item 0987").bounding_box(), page.locator(".graph-view").bounding_box()
     assert found["width"] > 100 and view["x"] < found["x"] < view["x"] + view["width"]
     assert page.get_by_role("treeitem").count() < 60
+    page.get_by_role("button", name=re.compile("Show all .* characters")).click()
+    expect(page.locator("#answer .prose > p")).to_have_count(100)
