@@ -43,7 +43,7 @@ def last_days(count: int) -> list[Day]:
     days = [timezone.now().date() - timedelta(days=ago) for ago in reversed(range(count))]
     recent = RunTally.objects.filter(day__gte=days[0])
     tallies = recent.values("day").annotate(*(Sum(name) for name in Day._fields[1:]))
-    found = {tally["day"]: Day(*tally.values()) for tally in tallies}
+    found = {day.day: day for day in map(Day._make, (tally.values() for tally in tallies))}
     return [found.get(day, Day(day)) for day in days]
 
 
