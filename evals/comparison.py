@@ -48,7 +48,8 @@ def compare(report: Report, baseline: Report) -> Comparison:
     for aggregate in report.aggregates:
         name = aggregate.scorer.name
         earlier = baseline.aggregate(name)
-        if earlier and earlier.scorer.version == aggregate.scorer.version and (pairs := paired(report, baseline, name)):
+        comparable = earlier and earlier.scorer.version == aggregate.scorer.version and aggregate.applied_count != 0
+        if comparable and (pairs := paired(report, baseline, name)):
             comparison.scorers.append(_summary(name, pairs))
             comparison.changes += [
                 CaseChange(scorer=name, **pair._asdict()) for pair in pairs if exceeds(abs(pair.after - pair.before), 0)

@@ -120,8 +120,10 @@ def _scoring(request: ScoringRequest, run: RunSpec) -> dict[str, Any]:
         raise Refusal("Add a scorer, or name one under the policy's `metrics`.")
     policy.rules([scorer.ref for scorer in scorers])
     _complete_judges(scorers, run, request.budget)
+    chosen = request.scorers if policy_name else policy.with_own_scorers(request.scorers)
     return {
         "scorers": [scorer.model_dump(mode="json") for scorer in scorers],
+        "chosen_scorers": [scorer.model_dump(mode="json") for scorer in chosen],
         "policy": Policy.model_validate({**dict(policy), "scorers": []}),
         "policy_name": policy_name,
         "baseline_decides": bool(request.baseline or policy.baseline),

@@ -1,5 +1,6 @@
 """Saved gate policies."""
 
+import yaml
 from django.contrib.auth.models import User
 
 from common.access import OPERATE, require
@@ -19,6 +20,12 @@ class PolicyName(Spec):
 
 def read_policy(source: str) -> Policy:
     return Policy.parse(read_document(source))
+
+
+def policy_text(policy: Policy) -> str:
+    """YAML, or nothing for a policy that only errors can fail."""
+    settings = policy.to_json()
+    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None) if settings else ""
 
 
 def get_policy(name: str) -> SavedPolicy:

@@ -99,8 +99,8 @@ def _health(report: Report, policy: Policy) -> Iterator[Finding]:
     for kind, status, what, failed, total, limit in checks:
         if total and exceeds(failed / total, limit):
             broken = [record for record in report.records if record.status == status]
-            first = f" The first: {broken[0].explanation}" if broken else ""
-            message = f"{failed:,} of {total:,} {what} ended in an error, and {limit * 100:g}% may."
+            first = f" The first error: {broken[0].explanation}" if broken else ""
+            message = f"{failed:,} of {total:,} {what} ended in an error; the policy allows {limit * 100:g}%."
             message += _named(record.case_id for record in broken) + first
             yield GateFailure(kind=kind, actual=failed / total, limit=limit, message=message)
 

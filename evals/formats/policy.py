@@ -1,7 +1,7 @@
 """Gate policies: open-multi-agent's `thresholds`, and the short form with `metrics`."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_snake
@@ -90,11 +90,12 @@ class Policy(Spec):
     baseline: BaselineRules | None = None
     on_failure: Literal["fail", "warn"] = "fail"
 
-    @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not self.model_fields_set:
+    @model_validator(mode="before")
+    @classmethod
+    def _says_something(cls, data: Any) -> Any:
+        if not data or not isinstance(data, dict):
             raise ValueError("A policy needs `thresholds` or `metrics`. `thresholds: []` fails only on errors")
-        return self
+        return data
 
     def rules(self, scorers: Sequence[ScorerRef]) -> list[Rule]:
         rules = [Rule(each.scorer, each.metric, each.tag, each.min, each.max) for each in self.thresholds]
@@ -102,10 +103,13 @@ class Policy(Spec):
             rules += [_short_rule(key, scorer, bounds) for scorer in _meant_by(key, scorers) or [_built_in(key)]]
         return rules
 
+    def with_own_scorers(self, given: Sequence[Scorer]) -> list[Scorer]:
+        names = {scorer.name for scorer in given}
+        return [*given, *(scorer for scorer in self.scorers if scorer.name not in names)]
+
     def all_scorers(self, given: Sequence[Scorer]) -> list[Scorer]:
         """Those given, then the policy's own, then those that its metrics name."""
-        names = {scorer.name for scorer in given}
-        scorers = [*given, *(scorer for scorer in self.scorers if scorer.name not in names)]
+        scorers = self.with_own_scorers(given)
         for key, bounds in self.metrics.items():
             if not _meant_by(key, [scorer.ref for scorer in scorers]):
                 scorers.append(_added_for(key, bounds))

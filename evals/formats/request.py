@@ -79,6 +79,7 @@ class VerdictRequest(Spec):
 class GateSpec(Spec):
     """`scorers` stay JSON until they are used, so that a gate still ends if a worker lacks a plug-in.
 
+    `chosen_scorers` leaves out those that a saved policy or a metric brought, for running it again.
     A baseline that was only pinned has no say in the verdict unless the policy has baseline rules.
     """
 
@@ -87,6 +88,7 @@ class GateSpec(Spec):
     case_keys: list[int]
     tags: list[str]
     scorers: list[dict[str, Any]]
+    chosen_scorers: list[dict[str, Any]]
     policy: Policy
     policy_name: str | None = None
     baseline_decides: bool

@@ -1,5 +1,6 @@
 """Eval sets as JSON, JSON Lines, YAML and CSV files."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
@@ -66,11 +67,10 @@ def _document(document: Any) -> dict[str, Any]:
 
 
 def _json_lines(text: str) -> Iterator[tuple[str, Any]]:
-    # Not splitlines(), which also breaks at characters that JSON strings may hold.
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():
             try:
-                yield f"line {number}", read_json(line)
+                yield f"line {number}", read_json(line.rstrip())
             except Refusal as refusal:
                 raise Refusal(f"line {number}: {refusal.message}") from None
 
@@ -94,7 +94,7 @@ def _cases(entries: Iterable[tuple[str, Any]]) -> list[CaseSpec]:
 def _case(number: int, fields: Any) -> CaseSpec:
     if not isinstance(fields, dict):
         raise Refusal("A case is an object with an `input`")
-    given = {name: value for name, value in fields.items() if value is not None or name == "input"}
+    given = {name: value for name, value in fields.items() if value is not None}
     fields = {"id": f"case-{number}", **given}
     if isinstance(fields.get("tags"), str):
         fields["tags"] = read_tags(fields["tags"])

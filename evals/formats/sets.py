@@ -22,7 +22,7 @@ def _number_as_text(value: Any) -> Any:
 
 def _runnable(value: Any) -> Any:
     goal = as_text(value)
-    if not goal.strip():
+    if value is None or not goal.strip():
         raise ValueError("A case needs an input")
     if len(goal) > limits.max_goal_chars:
         raise ValueError(f"Longer than a goal may be: {limits.max_goal_chars:,} characters (OMAWEB_MAX_GOAL_CHARS)")

@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 from typing import Any
 
-import yaml
 from django import forms
 from django.http import HttpRequest
 from pydantic.alias_generators import to_camel
@@ -13,7 +12,7 @@ from common.errors import Issue, Refusal
 from evals.formats.request import NO_BASELINE, GateSpec
 from evals.models import Gate, SavedPolicy, SetVersion
 from evals.pages.forms import EvalForm, Writing
-from evals.policies import read_policy
+from evals.policies import policy_text, read_policy
 from evals.scorers.base import Scorer
 from evals.scorers.catalog import describe, scorer_types
 from runs.models import SavedPlan
@@ -53,7 +52,8 @@ class ScoringForm(EvalForm):
         self.offer("policy", [("", "None: only errors fail"), *((name, name) for name in names)])
         self.offer("baseline", _baselines(version))
         self.shape = _scorer_list()
-        stored = [each for each in like.scorers if each["type"] in scorer_types()] if like else [{"type": "exact"}]
+        chosen = like.chosen_scorers if like else [{"type": "exact"}]
+        stored = [each for each in chosen if each["type"] in scorer_types()]
         entries = dict(request.POST.lists()) or self.shape.write(SCORERS, stored)
         self.sheet = Sheet(entries, {"providers": list(provider_specs()), "models": known_models()})
         self.scorers = self.shape.show(SCORERS, self.sheet)
@@ -113,11 +113,10 @@ class GateForm(ScoringForm):
 
 
 def _choices_of(spec: GateSpec) -> dict[str, Any]:
-    written = {} if spec.policy_name else spec.policy.to_json()
     return {
         "target": _target(spec.run.team.name, spec.run.agent, spec.plan_name),
         "policy": spec.policy_name,
-        "policy_text": yaml.safe_dump(written, sort_keys=False, allow_unicode=True) if written else "",
+        "policy_text": "" if spec.policy_name else policy_text(spec.policy),
         "auto_approve": spec.run.unattended == "approve",
         "concurrency": spec.concurrency,
         **dict(spec.budget),

@@ -19,6 +19,7 @@ from evals.formats.report import Aggregate, Report, Result
 from evals.formats.report_files import ReportFormat
 from evals.models import Change, Gate, Sample, SampleState
 from evals.pages.paging import numbered_page
+from evals.policies import policy_text
 from evals.progress import spec_of
 from evals.reports import summary_of
 from runs.models import Run
@@ -52,6 +53,8 @@ def gate_page(request: HttpRequest, gate_id: str) -> HttpResponse:
     runs = Run.objects.filter(pk__in=[sample.run_id for sample in context["items"]])
     context |= {
         "gate": gate,
+        "spec": spec_of(gate.id),
+        "policy": policy_text(spec_of(gate.id).policy),
         "show": show,
         "filters": _filters(gate),
         "rows": _rows(gate, context["items"]),
@@ -97,12 +100,11 @@ def pin(request: HttpRequest, gate_id: str) -> HttpResponse:
 
 
 def _findings(gate: Gate) -> dict[str, Any]:
-    findings, policy = summary_of(gate), spec_of(gate.id).policy
+    findings = summary_of(gate)
     compared = {each.scorer: each for each in findings.comparison.scorers} if findings.comparison else {}
     return findings._asdict() | {
         "scorers": [(each, compared.get(each.scorer.name)) for each in findings.report.aggregates],
         "tags": _tags(findings.report),
-        "has_rules": bool(policy.thresholds or policy.metrics or policy.baseline),
         "baseline": Gate.objects.filter(pk=gate.baseline_id).first(),
     }
 

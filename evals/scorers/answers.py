@@ -1,5 +1,6 @@
 """Scorers that look at the answer."""
 
+import unicodedata
 from typing import Annotated, Any, Literal
 
 import regex
@@ -35,7 +36,7 @@ class Comparing(Scorer):
         return wanted
 
     def folded(self, value: Any) -> str:
-        text = as_text(value).strip()
+        text = unicodedata.normalize("NFC", as_text(value)).strip()
         return text.casefold() if self.ignore_case else text
 
 

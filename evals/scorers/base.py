@@ -75,9 +75,9 @@ class Scorer(Spec):
     default_timeout_ms: ClassVar[int] = 30_000
 
     type: str
-    name: Label = Field("", description="How policies and reports call it. The type, unless you choose another.")
-    version: Label = Field("1", description="Raise it when scores can no longer be compared with earlier ones.")
-    timeout_ms: Milliseconds | None = Field(None, title="Time limit", description="Taking longer is a scorer error.")
+    name: Label = Field("", description="Left empty, the type.")
+    version: Label = Field("1", description="Only equal versions compare.")
+    timeout_ms: Milliseconds | None = Field(None, title="Time limit", description="Such as 90 s.")
 
     @model_validator(mode="before")
     @classmethod

@@ -28,6 +28,7 @@ async def result(scorer, output="", expected=None, replies=(), **fields):
         ({"type": "exact"}, "billing", " billing\n", "Billing"),
         ({"type": "exact", "ignoreCase": True}, "Straße", "STRASSE", "street"),
         ({"type": "exact"}, {"b": 1, "a": [2]}, '```json\n{"a": [2.0], "b": 1}\n```', '{"a": [2], "b": true}'),
+        ({"type": "exact"}, "cafe\u0301", "café", "cafe"),
         ({"type": "exact"}, 42, "42", "about 42"),
         ({"type": "exact", "value": "ok"}, "ignored", "ok", "ignored"),
         ({"type": "contains"}, ["red", "blue"], "blue and red", "only red"),

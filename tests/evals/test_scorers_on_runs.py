@@ -36,7 +36,7 @@ def test_the_rules_fail_a_wrong_answer_and_pass_a_right_one(gates):
     cases = [{"id": name, "input": text, "expected": "billing"} for name, text in [("ok", "charged"), ("no", "crash")]]
     gate = gates.run(evalSet=gates.save_set(cases), scorers=scorers)
     passes = {scorer["type"]: [each["pass"] for each in records(gate, scorer["type"])] for scorer in scorers}
-    assert passes == dict.fromkeys(["exact", "contains", "regex"], [True, False]) | {"json_schema": [False, False]}
+    assert passes == {name: [name != "json_schema", False] for name in passes}
 
 
 def test_tool_call_success_counts_the_calls_that_failed(score, stub):
@@ -74,8 +74,11 @@ def test_no_progress_finds_a_streak_of_failed_attempts(score, stub):
 
 
 def test_dependency_utilization_finds_a_dependent_task_that_had_to_be_replaced(score, stub):
-    patch = {"add": [{"id": "c", "title": "c", "description": "Do c.", "dependsOn": ["a"]}], "supersede": {"b": "c"}}
-    stub.script([says(patch, model="planner"), {"when": "Do b.", "replies": [{"status": 400}]}])
+    patch = {
+        "add": [{"title": "c", "description": "Do c.", "dependsOn": ["a"]}],
+        "supersede": [{"task": "b", "by": "c"}],
+    }
+    stub.script([says(patch, model="planner"), {"model": "router", "when": "Do b.", "replies": [{"status": 400}]}])
     repairing = router(orchestrator={"recovery": {"mode": "repairable"}}, coordinator={"model": "planner"})
     tasks = plan({"id": "a"}, {"id": "b", "dependsOn": ["a"]})
     assert score({"type": "dependency_utilization"}, team=repairing, plan=tasks)["score"] == 0.5

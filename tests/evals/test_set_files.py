@@ -26,7 +26,8 @@ def cases_in(text, filename="cases.csv"):
     "text",
     [
         CLEAN,
-        '\ufeffID;Input;Expected;Tags\r\n;;;\r\na;Café, please;yes;smoke, billing\r\n\r\nb;"Two\r\nlines";007;\r\n;;;\r\n',
+        "\ufeffID;Input;Expected;Tags\r\n;;;\r\n"
+        'a;Café, please;yes;smoke, billing\r\n\r\nb;"Two\r\nlines";007;\r\n;;;\r\n',
         'sep=;\nSupport cases;;;\n\nid;input;expected;tags;\na;Café, please;yes;"smoke;billing";\nb;"Two\nlines";007\n',
         'Tags\tExpected Output\tQuestion\tCase ID\nsmoke|billing\tyes\tCafé, please\ta\n\t007\t"Two\nlines"\tb',
         CLEAN.replace("a,", " a , ").replace("id,input", " id , input "),
@@ -46,7 +47,7 @@ def test_a_file_of_one_column_keeps_its_commas():
 
 
 def test_yaml_keeps_answers_as_they_were_typed():
-    text = "version: 1.10\ncases:\n- {input: a, expected: no}\n- {input: b, expected: 007}\n- {input: c, expected: 12:30}\n"
+    text = "version: 1.10\ncases:\n" + "".join(f"- input: a\n  expected: {each}\n" for each in ("no", "007", "12:30"))
     read = read_set_file("cases.yaml", text.encode())
     assert [read["version"], *(case.expected for case in read["cases"])] == ["1.10", "no", "007", "12:30"]
 
@@ -63,6 +64,7 @@ def test_yaml_keeps_answers_as_they_were_typed():
         ("a.csv", b"input\n", "holds no case"),
         ("a.jsonl", b'{"input": "a"}\n\n{"input": \n', "line 3: This is not valid JSON"),
         ("a.jsonl", b'{"input": "a", "expectd": "b"}\n', "line 1: expectd: Unknown field"),
+        ("a.jsonl", b'{"input": "a"}\r{"input": null}', "line 2: input: Field required"),
         ("a.json", b'{"name": "a"}', "a list of cases"),
         ("a.xlsx", b"PK\x03\x04\xff", "must end in"),
     ],
