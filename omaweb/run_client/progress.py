@@ -92,7 +92,7 @@ class Progress:
                 self._say(f"Decision: {event['decision']}{f' ({by})' if by else ''} {event.get('reason', '')}", "cyan")
 
     def _see_task(self, event: Json) -> None:
-        task = event["task"]
+        task: str = event["task"]
         title = excerpt(self._titles.get(task, task), 80)
         match event["type"]:
             case "task.assigned":

@@ -26,7 +26,8 @@ _REQUEST = re.compile(
 _NEXT_ORDER = rf"[.;!?]\s|\n|$|(?:,| and| then)+ (?={JOB} (?:an?|the|it|them|each|\d+|two|three)\b)|, (?:and )?then\b"
 # What follows these words is the subject of one job, up to where the next order begins.
 _DESCRIPTION = re.compile(
-    r"(?:(?<=\bexplain )|(?<=\bdescribe )|(?<=\bdefine )|(?<!after )\b(?=(?:that|which|who|where|whether|about|how|why) ))"
+    r"(?:(?<=\bexplain )|(?<=\bdescribe )|(?<=\bdefine )|"
+    r"(?<!after )\b(?=(?:that|which|who|where|whether|about|how|why) ))"
     rf"(?!that is (?:done|finished|complete|ready)).+?(?={_NEXT_ORDER})|\bif [^.;\n]+?\bthen\b"
 )
 _MATERIAL = re.compile(
