@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from common.redaction import redact_json
 from runs.engine import events as ev
 from runs.models import Run
 from runs.trace import Span, Trace
@@ -22,7 +23,7 @@ def name_of(span: Span) -> str:
 
 def run_attributes(run: Run) -> Attributes:
     own = {"oma.run.id": run.id, "oma.run.relation": run.relation or None, "gen_ai.workflow.name": run.team_name}
-    return _present(own | {f"oma.meta.{name}": value for name, value in run.metadata.items()})
+    return _present(own | {f"oma.meta.{name}": value for name, value in redact_json(run.metadata).items()})
 
 
 def attributes_of(trace: Trace, span: Span) -> Attributes:

@@ -13,11 +13,12 @@ from opentelemetry.trace import Link, SpanContext, SpanKind, StatusCode, set_spa
 from opentelemetry.trace import Span as Recorded
 
 from common.limits import limits
+from runs.engine.events import Event, ToolStarted
 from runs.models import Run
 from runs.otel_attributes import attributes_of, content_of, event_attributes, name_of, run_attributes
 from runs.receipt import exported_id
 from runs.trace import Span, Trace
-from runs.trace_content import redacted
+from runs.trace_content import redacted, without_content
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Exporter:
 
     def _record(self, run: Run) -> tuple[ReadableSpan, ...]:
         self._finished.clear()
-        trace = Trace.of(run.spec, map(redacted, run.journal()), run.created_at.timestamp() * 1000)
+        trace = Trace.of(run.spec, map(self._exportable, run.journal()), run.created_at.timestamp() * 1000)
         recorded: dict[Span, Recorded] = {}
         for span in trace.spans.values():
             if span.end is not None:
@@ -69,6 +70,10 @@ class Exporter:
                 recorded[span] = self._start(run, trace, span, parent)
                 recorded[span].end(_nanoseconds(span.end))
         return self._finished.get_finished_spans()
+
+    def _exportable(self, event: Event) -> Event:
+        """Attributes hold no content unless it is asked for, but a call's name could."""
+        return redacted(without_content(event) if isinstance(event, ToolStarted) and not self._content else event)
 
     def _start(self, run: Run, trace: Trace, span: Span, parent: Context) -> Recorded:
         self._ids.next = _identity(run.id, span)
@@ -86,9 +91,8 @@ class Exporter:
             if attributes := event_attributes(event):
                 recorded.add_event(event.type, attributes, _nanoseconds(trace.times[event.seq - 1]))
         if span.status != "skipped" and (span.error or span.status == "error"):
-            recorded.set_status(
-                StatusCode.ERROR, span.error and (span.error.message if self._content else span.error.code)
-            )
+            cause = (span.error.message if self._content else span.error.code) if span.error else None
+            recorded.set_status(StatusCode.ERROR, cause)
         return recorded
 
 

@@ -1,10 +1,12 @@
 """What may leave the server in a file or an export: a journal with credentials redacted, or without content."""
 
+import re
 from typing import Any, TypeVar
 
 from common.redaction import redact_json
 from common.schema import Spec
 from common.text import excerpt
+from runs.engine.events import ToolStarted
 from runs.engine.plan import PlannedTask
 
 S = TypeVar("S", bound=Spec)
@@ -39,6 +41,9 @@ def without_content(spec: S) -> S:
     # A task made from a goal is titled with the start of it.
     if isinstance(spec, PlannedTask) and spec.title == excerpt(spec.description, GOAL_TITLE_LENGTH):
         changes["title"] = spec.id
+    # An external agent names its calls in prose, such as the command that it runs.
+    if isinstance(spec, ToolStarted) and not (spec.external or re.fullmatch(r"[\w-]+", spec.name)):
+        changes["name"] = "tool"
     return spec.model_copy(update=changes)
 
 

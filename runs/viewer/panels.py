@@ -12,7 +12,7 @@ from runs.models import Run
 from runs.receipt import receipt_of
 from runs.trace import Trace
 from runs.viewer.inspector import Context, Shown
-from runs.viewer.wording import as_text, summary_of
+from runs.viewer.wording import as_text, gist_of
 
 Query = Mapping[str, Any]
 
@@ -33,7 +33,7 @@ def _events(run: Run, trace: Trace, query: Query) -> Context:
             event,
             trace.times[event.seq - 1] - (trace.root.start or 0),
             Shown(trace.owners[event.seq - 1]),
-            summary_of(event),
+            gist_of(event),
         )
         for event in page
     ]

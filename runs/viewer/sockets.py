@@ -3,7 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import orjson
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -94,4 +94,4 @@ class RunSocket(AsyncWebsocketConsumer):
         return list(messages_of(update))
 
 
-websocket_urlpatterns: list[Any] = [path("ws/runs/<slug:run_id>", RunSocket.as_asgi())]
+websocket_urlpatterns: list[Any] = [path("ws/runs/<slug:run_id>", cast(Any, RunSocket.as_asgi()))]

@@ -72,11 +72,13 @@ def _model_note(call: Span) -> str | None:
     if call.error:
         return call.error.code.replace("_", " ").lower()
     if finished and finished.reply and finished.reply.tool_calls:
-        return excerpt("calls " + ", ".join(each.name for each in finished.reply.tool_calls), NOTE_LENGTH)
+        return excerpt(
+            "calls " + ", ".join(dict.fromkeys(each.name for each in finished.reply.tool_calls)), NOTE_LENGTH
+        )
     return None
 
 
-def summary_of(event: ev.Event) -> str:
+def gist_of(event: ev.Event) -> str:
     match event:
         case ev.RunRouted():
             return f"{event.mode}: {' '.join(event.reasons)}"

@@ -43,12 +43,14 @@
     }
 
     select(id) {
+      if (id === this.#selected) return;
       this.#selected = id;
       this.#mark();
     }
 
     // Dims everything but these tasks. Null dims nothing.
     highlight(ids) {
+      if (!ids && !this.#path) return;
       this.#path = ids && new Set(ids);
       this.#mark();
     }

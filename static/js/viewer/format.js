@@ -3,6 +3,7 @@
   "use strict";
 
   const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+  const CENTS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
   const tenths = (amount) => Math.round(amount * 10) / 10;
 
   function duration(exact) {
@@ -25,7 +26,7 @@
     if (cost === null) return "unknown";
     if (cost > 0 && cost < 0.0001) return "<$0.0001";
     if (cost > 0 && cost < 0.1) return `$${cost.toFixed(4).replace(/0{1,2}$/, "")}`;
-    return `$${cost.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 })}`;
+    return CENTS.format(cost);
   }
 
   // Copies of what the page's #viewer-parts template holds: a pill for each status, an icon for each kind of span.

@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from common.templatetags import ui
 from tests.runs.viewer.runpage import diamond, expect_status, inspector, node, open_run, picture, row
 from tests.support.waiting import eventually
 
@@ -44,6 +45,18 @@ def test_dragging_goes_back_and_playing_reaches_the_end(page, server):
     page.get_by_role("button", name="Play").click()
     expect_status(page, "Succeeded")
     expect(page.get_by_role("button", name="Play")).to_have_attribute("aria-pressed", "false")
+
+
+def test_the_browser_words_figures_as_the_server_does(page, server):
+    open_run(page, server.run(diamond()))
+    samples = {
+        "duration": [0, 999.4, 999.6, 1240, 9990, 59_600, 184_000, 3_600_000, 90_061_000, 172_805_000],
+        "tokens": [0, 999, 1000, 12_340, 999_960, 2_900_000, 3e9],
+        "dollars": [None, 0, 0.00001, 0.0042, 0.05, 0.1, 1234.5],
+    }
+    for name, values in samples.items():
+        worded = page.evaluate("([name, values]) => values.map(omaweb.viewer[name])", [name, values])
+        assert worded == [getattr(ui, name)(value) for value in values]
 
 
 def test_a_link_with_nonsense_in_it_opens_the_whole_run(page, server):

@@ -3,6 +3,7 @@ import orjson
 from runs.engine import events as ev
 from runs.engine.plan import PlanPatch
 from runs.trace import Trace
+from runs.trace_content import without_content
 from runs.viewer.updates import messages_of, update_after
 from teams.tools.types import ToolResult
 from tests.runs.viewer.journals import BROKEN, START, Journal, planned
@@ -108,6 +109,11 @@ def test_a_prompt_is_rebuilt_from_the_turns_before_it():
         ["Go"],
         ["Go", "More"],
     ]
+
+
+def test_a_call_that_an_external_agent_named_in_prose_counts_as_content():
+    calls = [ev.ToolStarted(parent="turn", name=name, arguments={}) for name in ("file_read", "cat salaries.csv")]
+    assert [without_content(call).name for call in calls] == ["file_read", "tool"]
 
 
 def test_updates_from_any_cursor_add_up_to_the_whole_trace():
