@@ -191,6 +191,8 @@ class Destination(models.Model):
     origin = models.CharField(max_length=300, blank=True)
     url = models.TextField(blank=True)
     secret = models.TextField(blank=True)
+    # The web server's address when this was saved, because a worker knows none without OMAWEB_PUBLIC_URL.
+    link_base = models.TextField(blank=True)
     secrets_changed_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -89,6 +89,7 @@ class Migration(migrations.Migration):
                 ("origin", models.CharField(blank=True, max_length=300)),
                 ("url", models.TextField(blank=True)),
                 ("secret", models.TextField(blank=True)),
+                ("link_base", models.TextField(blank=True)),
                 ("secrets_changed_at", models.DateTimeField(null=True)),
             ],
             options={

@@ -4,6 +4,7 @@ from typing import Any
 
 import httpx
 from django import forms
+from django.conf import settings
 from django.core.validators import validate_email
 from django.utils import timezone
 
@@ -29,7 +30,7 @@ class AddressesField(forms.CharField):
         return "\n".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str]:
-        addresses = super().clean(value).replace(",", " ").replace(";", " ").split()
+        addresses: list[str] = super().clean(value).replace(",", " ").replace(";", " ").split()
         for address in addresses:
             try:
                 validate_email(address)
@@ -43,6 +44,7 @@ class DestinationForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.instance.link_base = settings.PUBLIC_URL
         teams = [("", "Every team"), *((name, name) for name in team_names(self.instance.team_name))]
         self.fields["team_name"] = forms.ChoiceField(label="For", choices=teams, required=False)
 

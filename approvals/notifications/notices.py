@@ -22,12 +22,13 @@ class Notice(NamedTuple):
 
 
 def notice_of(delivery: Delivery) -> Notice:
+    base = settings.PUBLIC_URL or delivery.destination.link_base
     if delivery.run is None:
         lines = [f"Notifications reach “{delivery.destination.name}”."]
-        return Notice("Test notification", lines, f"{settings.PUBLIC_URL}/settings/notifications", {})
+        return Notice("Test notification", lines, f"{base}/settings/notifications", {})
     if delivery.approval_id:
-        return _request_notice(delivery.run, get_approval(delivery.approval_id))
-    return _ending_notice(delivery.run)
+        return _request_notice(delivery.run, get_approval(delivery.approval_id), base)
+    return _ending_notice(delivery.run, base)
 
 
 def people_concerned(delivery: Delivery) -> list[str]:
@@ -40,8 +41,8 @@ def people_concerned(delivery: Delivery) -> list[str]:
     return [user.email for user in people.filter(pk=starter or 0) if user.has_perm(READ)]
 
 
-def _request_notice(run: Run, approval: Approval) -> Notice:
-    title, url = redact(approval.title), settings.PUBLIC_URL + approval.get_absolute_url()
+def _request_notice(run: Run, approval: Approval, base: str) -> Notice:
+    title, url = redact(approval.title), base + approval.get_absolute_url()
     lines = _about(run)
     if approval.expires_at:
         lines.append(f"Expires: {approval.expires_at:%Y-%m-%d %H:%M} UTC")
@@ -53,11 +54,11 @@ def _request_notice(run: Run, approval: Approval) -> Notice:
         "expiresAt": approval.expires_at and approval.expires_at.isoformat(),
         "url": url,
     }
-    return Notice(f"Approval needed: {title}", lines, url, {"run": _described(run), "approval": described})
+    return Notice(f"Approval needed: {title}", lines, url, {"run": _described(run, base), "approval": described})
 
 
-def _ending_notice(run: Run) -> Notice:
-    described = _described(run)
+def _ending_notice(run: Run, base: str) -> Notice:
+    described = _described(run, base)
     lines = _about(run) + ([f"Error: {run.error['code']}"] if run.error else [])
     headline = f"Run {STATUSES[run.status].label.lower()}: {excerpt(described['title'], 100)}"
     return Notice(headline, lines, described["url"], {"run": described})
@@ -68,12 +69,12 @@ def _about(run: Run) -> list[str]:
     return [f"Run: {redact(run.title)}", f"Team: {run.team_name}", *starter]
 
 
-def _described(run: Run) -> dict[str, Any]:
+def _described(run: Run, base: str) -> dict[str, Any]:
     return {
         "id": run.id,
         "title": redact(run.title),
         "team": run.team_name,
         "status": run.status,
         "errorCode": run.error["code"] if run.error else None,
-        "url": settings.PUBLIC_URL + run.get_absolute_url(),
+        "url": base + run.get_absolute_url(),
     }

@@ -61,11 +61,7 @@ def revision_run(stub):
 
 def requests_of(server, run_id, **filters):
     """Oldest first."""
-    return (
-        server.api.get("/approvals", params={"run": run_id, "limit": 1000, **filters})
-        .raise_for_status()
-        .json()["items"][::-1]
-    )
+    return server.api.get("/approvals", params={"run": run_id, **filters}).raise_for_status().json()["items"][::-1]
 
 
 def pending(server, run_id):

@@ -54,7 +54,8 @@ def try_now(destination):
     return Delivery.objects.latest("pk")
 
 
-def test_a_webhook_is_signed_and_links_to_the_request(hooked, webhook, ask):
+def test_a_webhook_is_signed_and_links_to_the_request(hooked, webhook, ask, settings):
+    settings.PUBLIC_URL = ""  # As on a worker that was not told the address.
     approval = ask()
 
     assert try_now(hooked).state == "sent"
