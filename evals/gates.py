@@ -109,7 +109,7 @@ def _run_spec(request: GateRequest, user: User) -> RunSpec:
 
 def _target(request: GateRequest, run: RunSpec) -> str:
     team = run.team.name if isinstance(request.team, str) else f"{run.team.name} (unsaved)"
-    plan = request.plan and (f"plan {request.plan}" if isinstance(request.plan, str) else "a given plan")
+    plan = f"plan {request.plan}" if isinstance(request.plan, str) else "a given plan" if request.plan else None
     return " · ".join(filter(None, [team, run.agent, plan]))
 
 

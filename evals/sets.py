@@ -12,7 +12,7 @@ from common.access import OPERATE, require
 from common.db import write_transaction
 from common.errors import Conflict, NotFound
 from common.limits import enforce_limit
-from common.text import clean
+from common.text import clean, excerpt
 from evals.formats.set_files import read_set_file
 from evals.formats.sets import CaseSpec, Defaults, EvalSetSpec, SetHeader
 from evals.models import Case, EvalSet, GateStatus, SetVersion
@@ -25,10 +25,10 @@ def get_version(reference: str) -> SetVersion:
     reference = clean(reference)
     if (whole := EvalSet.objects.filter(name=reference).first()) and whole.latest:
         return whole.latest
-    name, _, label = reference.rpartition("@")
-    if not (eval_set := EvalSet.objects.filter(name=name).first()):
-        raise NotFound(f"There is no eval set called {name or reference}. GET /api/v1/evalsets lists them.")
-    return version_of(eval_set, label)
+    for sign in re.finditer("@", reference[:300]):  # Names and versions may hold the sign too.
+        if eval_set := EvalSet.objects.filter(name=reference[: sign.start()]).first():
+            return version_of(eval_set, reference[sign.end() :])
+    raise NotFound(f"There is no eval set called {excerpt(reference, 300)}. GET /api/v1/evalsets lists them.")
 
 
 def version_of(eval_set: EvalSet, label: str = "") -> SetVersion:

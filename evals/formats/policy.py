@@ -74,10 +74,8 @@ class Rule(NamedTuple):
         return f"{self.scorer} {self.metric}" + (f" for the tag {self.tag}" if self.tag else "")
 
     def score_in(self, aggregate: Aggregate | None) -> float | None:
-        score: float | None = aggregate and getattr(
-            aggregate, "pass_rate" if self.metric == "passRate" else self.metric
-        )
-        return score
+        field = "pass_rate" if self.metric == "passRate" else self.metric
+        return getattr(aggregate, field) if aggregate else None
 
 
 class Policy(Spec):

@@ -40,7 +40,7 @@ def as_junit(findings: Findings) -> str:
     suite = ElementTree.Element("testsuite", name=str(report.eval_set), time=_seconds(report.duration_ms))
     for record in report.records:
         name = f"{record.case_id}#r{record.repeat} · {record.scorer.name}"
-        time = _seconds(record.usage and record.usage.duration_ms)
+        time = _seconds(record.usage.duration_ms if record.usage else None)
         test = ElementTree.SubElement(suite, "testcase", name=name, classname=report.eval_set.name, time=time)
         if record.is_error or record.passed is False or record.status == "skipped":
             problem = "error" if record.is_error else "skipped" if record.status == "skipped" else "failure"

@@ -75,7 +75,7 @@ class CaseForm(EvalForm):
 
     @staticmethod
     def showing(case: CaseSpec) -> dict[str, Any]:
-        shown = {
+        shown: dict[str, Any] = {
             "id": case.id,
             "tags": write_tags(case.tags),
             "metadata": pretty_json(case.metadata) * bool(case.metadata),

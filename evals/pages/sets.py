@@ -39,12 +39,11 @@ def saved(request: HttpRequest, version: SetVersion, what: str) -> HttpResponse:
 
 
 def set_list(request: HttpRequest) -> HttpResponse:
+    page = page_of(EvalSet.objects.select_related("latest"), request.GET.get("cursor"))
     newest = Gate.objects.filter(eval_set=OuterRef("pk")).order_by("-pk").values("pk")[:1]
-    page = page_of(
-        EvalSet.objects.select_related("latest").annotate(newest=Subquery(newest)), request.GET.get("cursor")
-    )
-    gates = Gate.objects.in_bulk([each.newest for each in page.items])
-    rows = [(each, gates.get(each.newest)) for each in page.items]
+    shown = EvalSet.objects.filter(pk__in=[each.pk for each in page.items])
+    gates = {gate.eval_set_id: gate for gate in Gate.objects.filter(pk__in=shown.values(newest=Subquery(newest)))}
+    rows = [(each, gates.get(each.pk)) for each in page.items]
     return render(request, "evals/sets.html", {"rows": rows, "next_url": page.next_url(request), "tab": "sets"})
 
 

@@ -14,12 +14,13 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from common.client import Client, printable, with_client
 from common.documents import read_document
 from common.errors import Refusal
+from evals.formats.report_files import REPORT_FILES
 
 GATE_FAILED, REFUSED, BROKEN, INTERRUPTED = 1, 2, 3, 130
 POLL_S = 1
 LOG_INTERVAL_S = 10
 FILE_ENDINGS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".txt")
-REPORTS = {"json": "report.json", "markdown": "report.md", "junit": "report.junit.xml"}
+REPORTS: dict[str, str] = {name: file.filename for name, file in REPORT_FILES.items()}
 
 
 class GateCommand(click.Command):

@@ -49,11 +49,16 @@ def test_several_workers_score_each_sample_once(make_server, stub):
     assert [tickets(stub, model) for model in ("router", "first", "second")] == [Counter(range(60))] * 3
 
 
-@pytest.mark.parametrize("slow", ["router", "first"])
-def test_a_person_s_run_ends_while_an_eval_takes_all_that_it_may(gates, stub, slow):
-    stub.script([says("Late.", model=slow, when="Ticket", delay=600_000)])
-    gate_id = gates.start(evalSet=gates.save_set(numbered(40)), scorers=[PANEL], concurrency=200)
-    eventually(lambda: len(calls_to(stub, slow)) >= 20)
+def test_a_person_s_run_ends_while_an_eval_holds_all_the_runs_and_judges_that_it_may(make_server, stub):
+    gates = Gates(make_server(env={"OMAWEB_MAX_RUNS": "4"}))
+    stub.script(
+        [says("Late.", model="first", delay=600_000), says("Late.", model="router", when="Slow", delay=600_000)]
+    )
+    cases = [*numbered(20), *({"id": f"slow-{n}", "input": "Slow"} for n in range(20))]
+    gate_id = gates.start(evalSet=gates.save_set(cases), scorers=[PANEL], concurrency=40)
+    eventually(lambda: len(calls_to(stub, "first")) == 20 and len(calls_to(stub, "router")) >= 22)
     assert gates.server.run({"team": router(), "goal": "Say hello."})["status"] == "ok"
     gates.post(f"/gates/{gate_id}/cancel", None, 202)
-    assert gates.wait(gate_id)["status"] == "cancelled"
+    assert gates.wait(gate_id)["progress"]["skipped"] == 40
+    logged = gates.server.sql("SELECT changes FROM auditlog_logentry WHERE object_pk = %s AND actor_id > 0", [gate_id])
+    assert "admin cancelled it" in str(logged)
