@@ -15,6 +15,7 @@ from common.errors import Conflict, Refusal
 from omaweb.operations.backup import BLOBS, MANIFEST, Manifest, key_fingerprint, table_entry
 from omaweb.operations.health import live_workers
 from omaweb.operations.tables import load_rows, stored_models
+from omaweb.operations.unused_files import owner_file
 from runs.files import blob_store
 from runs.models import Run, Worker
 from teams.tools.blobs import chunks_of
@@ -33,6 +34,7 @@ def restore(source: Path, new_secret_key: bool) -> Manifest:
         raise Refusal(f"{source} is damaged, or `omaweb backup` did not make it: {error}") from None
     except (OSError, DatabaseError) as error:
         raise Refusal(f"Nothing was restored: {error}") from None
+    owner_file().unlink(missing_ok=True)
     if manifest.secret_key and settings.SECRET_KEY_FILE and not new_secret_key:
         settings.SECRET_KEY_FILE.write_text(manifest.secret_key)
     return manifest

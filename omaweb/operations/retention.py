@@ -14,7 +14,6 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import Field
-from runs.mailbox import lock_run
 
 from common.access import ADMINISTER, require
 from common.db import write_transaction
@@ -25,6 +24,7 @@ from evals.models import GateStatus, Sample
 from omaweb.accounts.audit import record
 from omaweb.operations import unused_files
 from runs.files import blob_store
+from runs.mailbox import lock_run
 from runs.models import UNFINISHED, Run
 
 logger = logging.getLogger(__name__)
@@ -79,7 +79,13 @@ def older_than(days: int) -> QuerySet[Run]:
 def prune(days: int | None) -> Pruned:
     """Delete the runs that ended more than `days` ago, if given, and then whatever no run uses."""
     runs = 0 if days is None else _delete_older_than(days)
-    SessionStore.clear_expired()
+    with write_transaction():
+        SessionStore.clear_expired()
+    if not unused_files.files_are_ours():
+        logger.warning(
+            "Stored files are kept, as another database's. If it is gone, delete %s", unused_files.owner_file()
+        )
+        return Pruned(runs, 0)
     unused_files.remove_abandoned_workspaces()
     return Pruned(runs, unused_files.remove_unused(unused_files.stored_files(), timezone.now() - UPLOAD_LIFETIME))
 

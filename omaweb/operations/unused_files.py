@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from django.conf import settings
+from django.db.migrations.recorder import MigrationRecorder
 from filelock import BaseFileLock, FileLock
 
 from runs.files import blob_store, workspace_of
@@ -19,6 +20,19 @@ HASH = re.compile('"([0-9a-f]{64})"')
 def files_lock() -> BaseFileLock:
     """Held while files are removed, and while a backup copies them."""
     return FileLock(settings.DATA_DIR / "files.lock")
+
+
+def owner_file() -> Path:
+    return Path(settings.DATA_DIR, "files-owner")
+
+
+def files_are_ours() -> bool:
+    """To another database, such as one named by mistake, every file in the data directory would look unused."""
+    born: str = MigrationRecorder.Migration.objects.earliest("pk").applied.isoformat()
+    with files_lock():
+        if not owner_file().exists() or not owner_file().read_text():
+            owner_file().write_text(born)
+        return owner_file().read_text() == born
 
 
 def hashes_named(**which_runs: str) -> set[str]:
@@ -60,6 +74,6 @@ def remove_workspace(run_id: str) -> None:
 
 def remove_abandoned_workspaces() -> None:
     """A worker that dies as its run ends leaves the folder behind."""
-    folders = {folder.name for folder in Path(settings.DATA_DIR, "workspaces").glob("*")}
+    folders = {folder.name for folder in workspace_of("").root.glob("*")}
     for run_id in folders - set(Run.objects.filter(status__in=UNFINISHED).values_list("id", flat=True)):
         remove_workspace(run_id)

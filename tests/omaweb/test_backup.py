@@ -42,7 +42,8 @@ def backup(embedded_server, tmp_path_factory):
 
 
 def test_moving_from_sqlite_to_postgresql_loses_nothing(make_server, postgres, stub, tmp_path):
-    old = make_server()
+    address = {"OMAWEB_PUBLIC_URL": "http://localhost"}
+    old = make_server(env=address)
     old.api.post("/teams", json=team("crew")).raise_for_status()
     ended, decided = waiting_run(old, attachments=upload(old, "café \0"), metadata={"customer": "Zoë"})
     approve(old, decided)
@@ -55,7 +56,7 @@ def test_moving_from_sqlite_to_postgresql_loses_nothing(make_server, postgres, s
     old.stop()
     assert old.command("backup", tmp_path / "old.zip").returncode == 0
 
-    new = make_server("scaled")
+    new = make_server("scaled", workers=0, env=address)
     new.kill()
     new.env["OMAWEB_DATABASE_URL"] = postgres.new_database()
     new.api.headers["Authorization"] = old.api.headers["Authorization"]
@@ -68,6 +69,7 @@ def test_moving_from_sqlite_to_postgresql_loses_nothing(make_server, postgres, s
     assert [new.api.get(path).json() for path in paths] == before
     assert new.api.get(f"/runs/{ended}/files/notes.txt").text == "café \0"
     stub.script([])
+    new.add_worker()
     approve(new, pending)
     assert new.wait(waiting)["status"] == "ok"
     assert "stub-key" in str(stub.calls())

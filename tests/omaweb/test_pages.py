@@ -1,5 +1,3 @@
-"""The account pages in a browser, from an empty data directory."""
-
 from playwright.sync_api import expect
 
 from tests.omaweb.helpers import PASSWORD
@@ -52,8 +50,9 @@ def test_a_locked_out_admin_gets_back_in_from_the_command_line(server, open_page
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert_accessible(page)
-    for keys in ("forgetful", "\t", PASSWORD, "\n"):
-        page.keyboard.press("Tab") if keys == "\t" else page.keyboard.type(keys)
+    page.keyboard.type("forgetful")
+    page.keyboard.press("Tab")
+    page.keyboard.type(f"{PASSWORD}\n")
     expect(page.get_by_role("link", name="Settings")).to_be_visible()
 
 

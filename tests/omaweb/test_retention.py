@@ -57,6 +57,15 @@ def test_a_fork_keeps_its_parent_until_it_ends_and_then_outlives_it_with_its_fil
     assert server.api.get(f"/runs/{fork}/files/out.txt").text in write["arguments"]
 
 
+def test_the_page_of_an_ended_run_offers_deletion_to_admins_only(server):
+    run_id = server.run(one_task())["id"]
+    with browser_session(server) as admin, browser_session(server, "olga", "operator") as operator:
+        assert [f"/runs/{run_id}/delete" in each.get(f"/runs/{run_id}").text for each in (admin, operator)] == [
+            True,
+            False,
+        ]
+
+
 def test_old_ended_runs_are_pruned_by_command_and_by_setting_and_reports_stay_whole(make_server):
     server = make_server()
     attached, abandoned, fresh = (upload(server, word) for word in ("attached", "abandoned", "fresh"))
@@ -71,6 +80,8 @@ def test_old_ended_runs_are_pruned_by_command_and_by_setting_and_reports_stay_wh
         os.utime(path, (0, 0))
     (leftover := server.data_dir / "workspaces" / old).mkdir(parents=True)
 
+    mistaken = server.command("prune", env={"OMAWEB_DATABASE_URL": f"sqlite:///{server.data_dir}/other.sqlite3"})
+    assert (mistaken.stdout, "another database's" in mistaken.stderr) == ("Deleted 0 runs and 0 files.\n", True)
     assert server.command("prune", "--days", 30, "--dry-run").stdout == "Would delete 2 runs.\n"
     assert server.command("prune", "--days", 30).stdout == "Deleted 2 runs and 2 files.\n"
     assert [exists(server, each) for each in (old, waiting, recent)] == [False, True, True]

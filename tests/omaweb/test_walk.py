@@ -1,5 +1,6 @@
 """Every URL and socket, found from the routing tables, as each role and as nobody."""
 
+import json
 import re
 from collections import Counter
 from contextlib import closing
@@ -26,7 +27,7 @@ RULES = [
     (r"GET |POST settings/(tokens|password)", "viewer"),
     (r"\w+ api/v1/(providers|connectors)|POST runs/<\S+>/delete|DELETE api/v1/runs/", "admin"),
     (r"\w+ (inbox|api/v1/approvals)", "reviewer"),
-    (r"POST api/v1/(gates/verdict|runs/<run_id>/fork/preview)", "viewer"),
+    (r"POST api/v1/(gates/verdict|runs/<run_id>/fork/preview)|POST plans/check", "viewer"),
     (r"", "operator"),
 ]
 
@@ -65,7 +66,7 @@ class Site(Server):
     def __init__(self, folder, stub):
         super().__init__(folder, stub, env={"OMAWEB_EGRESS": stub.url.removesuffix("/v1")})
         self.stub_url = stub.url
-        for call in ("POST teams", "POST plans", "POST connectors", "POST evalsets"):
+        for call in ("POST teams", "POST plans", "POST connectors", "POST evalsets", "POST policies"):
             self.api.post(call.split()[1], json=BODIES[call]).raise_for_status()
         run = self.run(one_task(team="crew", attachments=upload(self, "Notes")))
         self.things = {
@@ -81,6 +82,11 @@ class Site(Server):
             "reference": "walked",
         }
         self.names = {"teams": "crew", "providers": "openai", "connectors": "idle", "plans": "saved"}
+        [(version,)] = self.sql("SELECT max(id) FROM teams_teamversion")
+        plan = {"name": "other", "team": "crew", "tasks": json.dumps([task("Look", id="a")])}
+        # The forms that are read before roles are looked at.
+        self.forms = {"teams/<name>/agent": {"opened": version, "seen": version}}
+        self.forms |= dict.fromkeys(["plans/new", "plans/<int:number>"], plan)
         self.browser = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
 
     def path(self, route, real):
@@ -105,7 +111,7 @@ class Site(Server):
         body = BODIES.get(f"{method} {route.removeprefix('api/v1/')}", {})
         content = {"json": {key: self.stub_url if value == "{stub}" else value for key, value in body.items()}}
         if not is_api:
-            content = {"data": {"csrfmiddlewaretoken": CSRF}}
+            content = {"data": {"csrfmiddlewaretoken": CSRF, **self.forms.get(route, {})}}
         elif route.endswith("files"):
             content = {"files": dict.fromkeys(["file", "files"], ("a.txt", b"a"))}
         headers = self.headers(who, is_api)
