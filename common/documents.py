@@ -1,4 +1,4 @@
-"""Read the JSON and YAML that users send, within the limits and cleaned."""
+"""The JSON and YAML that users send and get. What is read is within the limits, and cleaned."""
 
 import json
 from typing import Any
@@ -14,9 +14,26 @@ class PlainYaml(yaml.SafeLoader):
     """YAML that yields only what JSON can hold, so a date stays the text it was typed as."""
 
 
-PlainYaml.add_constructor("tag:yaml.org,2002:timestamp", PlainYaml.construct_yaml_str)
+PlainYaml.add_constructor("tag:yaml.org,2002:timestamp", PlainYaml.construct_yaml_str)  # type: ignore[type-var]
 for _tag in ("binary", "set"):
-    PlainYaml.add_constructor(f"tag:yaml.org,2002:{_tag}", PlainYaml.construct_undefined)
+    PlainYaml.add_constructor(f"tag:yaml.org,2002:{_tag}", PlainYaml.construct_undefined)  # type: ignore[type-var]
+
+
+class ReadableYaml(yaml.CSafeDumper):
+    """Text of several lines is written as a block."""
+
+
+def _represent_text(dumper: Any, text: str) -> Any:
+    # YAML reads these three as line breaks unless they are escaped.
+    style = '"' if set(text) & set("\x85\u2028\u2029") else "|" if "\n" in text else None
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+ReadableYaml.add_representer(str, _represent_text)
+
+
+def write_yaml(document: Any, width: int = 120) -> str:
+    return yaml.dump(document, Dumper=ReadableYaml, sort_keys=False, allow_unicode=True, width=width)
 
 
 def read_json(source: bytes | str) -> Any:

@@ -14,6 +14,8 @@ Json = Annotated[Any, BeforeValidator(clean)]
 JsonObject = Annotated[dict[str, Any], BeforeValidator(clean)]
 
 MOST_ISSUES = 200
+# Names and ids appear in paths, URLs and the keys of steps.
+PLAIN_NAME = r"^[^/\p{C}]+$"
 
 
 class Spec(BaseModel):
@@ -49,10 +51,18 @@ class Failure(Spec):
 def issues_from(errors: Iterable[Mapping[str, Any]]) -> list[Issue]:
     issues = [
         Issue(
-            "Unknown field" if error["type"] == "extra_forbidden" else error["msg"].removeprefix("Value error, "),
+            _in_plain_words(error),
             ".".join(str(part) for part in error["loc"] if "[" not in str(part)),
             error["type"].upper(),
         )
         for error in errors
     ]
     return issues[:MOST_ISSUES]
+
+
+def _in_plain_words(error: Mapping[str, Any]) -> str:
+    if error["type"] == "extra_forbidden":
+        return "Unknown field"
+    if error.get("ctx", {}).get("pattern") == PLAIN_NAME:
+        return "It cannot hold a slash, a line break or an invisible character"
+    return str(error["msg"]).removeprefix("Value error, ")

@@ -39,6 +39,21 @@ def excerpt(text: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
+def truncate(text: str, cap: int) -> str:
+    """At most `cap` characters: 70% from the start, 30% from the end, and between them how many are missing."""
+    if len(text) <= cap:
+        return text
+    room = cap - len(_gap(len(text)))
+    if room < 0:
+        return (text[: max(cap - 1, 0)] + "…")[:cap]
+    head = round(room * 0.7)
+    return text[:head] + _gap(len(text) - room) + text[len(text) - (room - head) :]
+
+
+def _gap(omitted: int) -> str:
+    return f"\n[… {omitted:,} characters truncated …]\n"
+
+
 def _with_exact_integers(value: Any) -> Any:
     # RFC 8785 has no form for larger integers, and asks that they travel as strings.
     if isinstance(value, dict):

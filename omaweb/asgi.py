@@ -6,7 +6,6 @@ Django's own ASGI handler starts a thread and a database connection for every re
 import os
 from typing import Any, cast
 
-from a2wsgi import WSGIMiddleware
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.wsgi import get_wsgi_application
 from django.urls import path, re_path
@@ -16,6 +15,7 @@ views = get_wsgi_application()
 
 from omaweb.server.long_poll import LongPolls  # noqa: E402
 from omaweb.server.sockets import ReadersOnly, TopicsConsumer, no_such_socket  # noqa: E402
+from omaweb.server.view_threads import ViewThreads  # noqa: E402
 from runs.viewer.sockets import websocket_urlpatterns  # noqa: E402
 
 VIEW_THREADS = 12
@@ -25,5 +25,5 @@ sockets: list[Any] = [
     *websocket_urlpatterns,
     re_path("", cast(Any, no_such_socket)),
 ]
-http = LongPolls(cast(Any, WSGIMiddleware(cast(Any, views), workers=VIEW_THREADS)))
+http = LongPolls(ViewThreads(views, VIEW_THREADS))
 application = ProtocolTypeRouter({"http": http, "websocket": ReadersOnly(cast(Any, URLRouter(sockets)))})

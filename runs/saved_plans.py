@@ -4,7 +4,6 @@ import json
 from typing import Any, Literal
 
 import orjson
-import yaml
 from auditlog.registry import auditlog
 from django.contrib.auth.models import User
 from django.db import IntegrityError
@@ -13,6 +12,7 @@ from django.utils.http import content_disposition_header
 
 from common.access import OPERATE, require
 from common.db import write_transaction
+from common.documents import write_yaml
 from common.errors import Conflict, NotFound, Refusal
 from common.text import clean, digest
 from runs.engine.plan import Plan
@@ -77,7 +77,7 @@ def delete_plan(saved: SavedPlan, user: User) -> None:
 
 def download(name: str, plan: Plan, file_format: FileFormat) -> HttpResponse:
     if file_format == "yaml":
-        text = yaml.dump(plan.to_json(), Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
+        text = write_yaml(plan.to_json())
     else:
         text = json.dumps(plan.to_json(), indent=2, ensure_ascii=False) + "\n"
     disposition = content_disposition_header(as_attachment=True, filename=f"{name}.{file_format}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from teams.llm.provider import ProviderSpec
 from teams.model_uses import model_uses
 from teams.spec import AgentSpec, Speaker, TeamSpec
-from teams.tools.grants import Connectors, granted_tools
+from teams.tools.grants import Connectors, granted_tools, waived_tools
 
 
 class EffectiveTool(NamedTuple):
@@ -29,8 +29,7 @@ def is_scripted(team: TeamSpec, providers: Mapping[str, ProviderSpec]) -> bool:
 
 
 def effective_tools(speaker: Speaker, team: TeamSpec, connectors: Connectors) -> list[EffectiveTool]:
-    settings = team.orchestrator
-    waivers = [] if settings.require_consequential_confirmation else settings.approvals.waive_tools
+    waivers = waived_tools(team, connectors)
     return [
         EffectiveTool(name, consequential and name not in waivers, consequential and name in waivers)
         for name, consequential in granted_tools(speaker, team, connectors)

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, AnyHttpUrl, Field, StringConstraints, model_validator
 
-from common.schema import Spec, Text
+from common.schema import PLAIN_NAME, Spec, Text
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^[^/\p{C}]+$")]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=PLAIN_NAME)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Milliseconds = Annotated[int, Field(ge=1, le=366 * 86_400_000)]
 Priority = Literal["low", "normal", "high", "critical"]

@@ -270,5 +270,5 @@ class TeamSpec(TeamPart):
     def to_file(self) -> dict[str, Any]:
         """The wrapper form, which open-multi-agent reads too."""
         team = self.to_json()
-        settings = {part: team.pop(part) for part in ("orchestrator", "coordinator") if part in team}
+        settings: dict[str, Any] = {part: team.pop(part) for part in ("orchestrator", "coordinator") if part in team}
         return {"team": team, **settings}

@@ -3,19 +3,8 @@
 import json
 from typing import Any
 
-import yaml
-
+from common.documents import write_yaml
 from teams.spec import TeamSpec
-
-
-class _Readable(yaml.SafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        # YAML reads these three as line breaks unless they are escaped.
-        style = '"' if set(data) & set("\x85\u2028\u2029") else "|" if "\n" in data else None
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
-
-
-_Readable.add_representer(str, _Readable.represent_str)
 
 
 def as_json(team: TeamSpec) -> str:
@@ -23,7 +12,7 @@ def as_json(team: TeamSpec) -> str:
 
 
 def as_yaml(team: TeamSpec) -> str:
-    return yaml.dump(_name_first(team), Dumper=_Readable, sort_keys=False, allow_unicode=True, width=120)
+    return write_yaml(_name_first(team))
 
 
 def _name_first(team: TeamSpec) -> dict[str, Any]:

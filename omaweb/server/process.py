@@ -20,6 +20,8 @@ from runs.driver import current
 from runs.driver.lease import Lease
 from runs.driver.settings import worker_settings
 from runs.driver.worker import Worker
+from teams.llm.client import close_clients
+from teams.llm.egress import server_policies
 from teams.llm.prices import load_prices
 
 CELERY_THREADS = 8
@@ -31,6 +33,7 @@ def tune() -> None:
     wanted = 65_536 if most_files == resource.RLIM_INFINITY else min(most_files, 65_536)
     resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most_files))
     load_prices()
+    server_policies()  # A malformed policy stops the process, rather than each run.
     # Modules never become garbage, and walking them again in every full collection stalls the loop.
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
@@ -49,7 +52,7 @@ def run_until_signalled(worker: Worker | None) -> None:
     """Call on the event loop. A second signal ends the process at once, which is as safe as a crash."""
     if worker:
         worker.start()
-        celery = app.WorkController(pool_cls="threads", concurrency=CELERY_THREADS)  # type: ignore[attr-defined]
+        celery = app.WorkController(pool_cls="threads", concurrency=CELERY_THREADS)
         threading.Thread(target=celery.start, name="celery", daemon=True).start()
     loop = asyncio.get_running_loop()
 
@@ -68,6 +71,7 @@ async def _stop(worker: Worker | None) -> None:
             # Leave new messages to the other workers.
             celery_state.should_stop = 0  # type: ignore[assignment]
             await worker.stop()
+            await close_clients()
     finally:
         _exit()
 

@@ -29,13 +29,13 @@ class ListeningServer(Server):  # type: ignore[misc]
 
     def __init__(self, application: Any, listener: socket.socket, on_ready: Callable[[], None]) -> None:
         super().__init__(application, ["adopted"], signal_handlers=False, request_buffer_size=2**20)
-        self.endpoints = []
+        self.endpoints: list[str] = []
         self.ready_callable = self._adopt
         self._listener, self._on_ready = listener, on_ready
 
     def _adopt(self) -> None:
         self.http_factory.protocol = Connection
-        reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)  # type: ignore[attr-defined]
+        reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)
         loop.call_soon(self._on_ready)
 
 

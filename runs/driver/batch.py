@@ -69,7 +69,7 @@ def write(batches: Sequence[Batch]) -> set[str]:
     """The ids of the runs that were written. The others belong to someone else by now."""
     with write_transaction(), connection.cursor() as cursor:
         # This comes first because it locks each run's row, and is the check of its epoch.
-        fenced = [(each.run_id, each.epoch, each.after_seq, "running", *each.totals) for each in batches]
+        fenced: list[Row] = [(each.run_id, each.epoch, each.after_seq, "running", *each.totals) for each in batches]
         held = bulk.update(cursor, Run, FENCE, TOTALS, fenced)
         batches = [batch for batch in batches if batch.run_id in held]
         bulk.insert(cursor, RunEvent, EVENT, [_event_row(b.run_id, event) for b in batches for event in b.events])

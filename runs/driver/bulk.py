@@ -51,6 +51,6 @@ def _select(model: type[Model], columns: Columns) -> str:
     if connection.vendor == "sqlite":
         values = [f"json_extract(value, '$[{index}]') AS c{index}" for index in range(len(columns))]
         return f"SELECT {', '.join(values)} FROM json_each(%s)"
-    types = [model._meta.get_field(column).db_type(connection) for column in columns]  # type: ignore[union-attr]
+    types = [model._meta.get_field(column).db_type(connection) for column in columns]
     values = [f"(value->>{index})::{kind} AS c{index}" for index, kind in enumerate(types)]
     return f"SELECT {', '.join(values)} FROM jsonb_array_elements(%s::jsonb)"

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from common.text import truncate
 from teams.llm.messages import estimate_tokens
 from teams.llm.types import Message
 from teams.spec import AgentSpec, Compact, MinChars, SlidingWindow, Summarize
@@ -98,21 +99,6 @@ def shrink(messages: list[Message]) -> list[Message] | None:
     room = before // 2 - estimate_tokens(conversation.opening)
     smallest = min(cut, conversation.keeping(conversation.turns_within(room)).messages, key=estimate_tokens)
     return smallest if estimate_tokens(smallest) < before else None
-
-
-def truncate(text: str, cap: int) -> str:
-    """At most `cap` characters: 70% from the start, 30% from the end, and between them how many are missing."""
-    if len(text) <= cap:
-        return text
-    room = cap - len(_gap(len(text)))
-    if room < 0:
-        return (text[: max(cap - 1, 0)] + "…")[:cap]
-    head = round(room * 0.7)
-    return text[:head] + _gap(len(text) - room) + text[len(text) - (room - head) :]
-
-
-def _gap(omitted: int) -> str:
-    return f"\n[… {omitted:,} characters truncated …]\n"
 
 
 def _opening_length(messages: list[Message], agent: AgentSpec) -> int:

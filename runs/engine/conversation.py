@@ -59,7 +59,7 @@ class Conversation:
             raise Failed.again(ended.error, retryable=ended.retryable)
         budgets = [each.account for each in seat.budgeted]
         place = {"key": seat.key, "task": seat.task_id, "parent": self._parent}
-        journal.once(e.AgentStarted(**place, agent=self.agent.name, purpose=seat.purpose, budgets=budgets))  # type: ignore[arg-type]
+        journal.once(e.AgentStarted(**place, agent=self.agent.name, purpose=seat.purpose, budgets=budgets))
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:

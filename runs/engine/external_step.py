@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
+from common.text import truncate
 from runs.engine import events as e
-from runs.engine.context import truncate
 from runs.engine.external import run_external
 from runs.engine.outcomes import Failed, Parked
 from runs.engine.review import Question, rejection, review

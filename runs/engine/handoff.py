@@ -1,9 +1,8 @@
 """What a task's agent is shown: the task, its dependencies' results, and what reached it through memory."""
 
-from common.text import canonical_json
+from common.text import canonical_json, truncate
 from runs.engine import events as e
 from runs.engine import prompts
-from runs.engine.context import truncate
 from runs.engine.memory_tools import ALL_MEMORY, as_text, messages_for
 from runs.engine.outcomes import Failed
 from runs.engine.run import ActiveRun

@@ -4,17 +4,19 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from common.schema import Failure
 from runs.engine import events as e
+from runs.engine.journal import Sink
 from runs.engine.model_routes import ModelRoute
 from runs.engine.outcomes import Failed
 from runs.engine.recording import reuse
 from runs.engine.retries import CALL_TIMEOUT_MS, call_delay_ms, timed_out
 from runs.engine.seat import Seat
 from teams.llm.client import call_model, provider_slot
+from teams.llm.messages import estimate_tokens, tokens_in
 from teams.llm.prices import price_of
 from teams.llm.provider import ProviderSpec
 from teams.llm.types import ModelError, ModelRequest, Reply, Usage
@@ -32,6 +34,26 @@ class Try(NamedTuple):
     route: ModelRoute
     lap: int
     ends_lap: bool
+
+
+@dataclass(slots=True)
+class _Stream:
+    """Passes a reply on to watchers, and counts it, because a provider bills a call that is cut short too."""
+
+    sink: Sink
+    key: str
+    chars: int = 0
+
+    def __call__(self, kind: Literal["text", "reasoning"], text: str) -> None:
+        self.chars += len(text)
+        self.sink.stream(self.key, kind, text)
+
+    def usage_so_far(self, request: ModelRequest) -> Usage | None:
+        if not self.chars:
+            return None
+        return Usage(
+            input_tokens=estimate_tokens(request.messages), output_tokens=tokens_in(self.chars), estimated=True
+        )
 
 
 async def ask_model(
@@ -70,7 +92,7 @@ async def _try(seat: Seat, this: Try, request: ModelRequest) -> e.ModelFinished:
         return run.journal.append(finished)
     provider = run.resources.providers.get(this.route.provider)
     if provider is None:
-        raise Failed("UNKNOWN_PROVIDER", f"The provider {this.route.provider} no longer exists. An admin can add it.")
+        raise _no_provider(seat, this.route)
     async with AsyncExitStack() as slots:
         for slot in _slots(seat, provider):
             await seat.within_time(slots.enter_async_context(slot))
@@ -79,6 +101,13 @@ async def _try(seat: Seat, this: Try, request: ModelRequest) -> e.ModelFinished:
         finished = run.journal.append(await _call(seat, this, provider, request))
     run.enforce_budget()
     return finished
+
+
+def _no_provider(seat: Seat, route: ModelRoute) -> Failed:
+    if route.provider:
+        return Failed("UNKNOWN_PROVIDER", f"The provider {route.provider} no longer exists. An admin can add it.")
+    advice = "Give it a provider and a model, or start the run with one agent or a task list."
+    return Failed("UNKNOWN_PROVIDER", f"The {seat.agent.name} has no model, as every agent is external. {advice}")
 
 
 def _slots(seat: Seat, provider: ProviderSpec) -> list[AbstractAsyncContextManager[None]]:
@@ -91,11 +120,12 @@ def _slots(seat: Seat, provider: ProviderSpec) -> list[AbstractAsyncContextManag
 
 async def _call(seat: Seat, this: Try, provider: ProviderSpec, request: ModelRequest) -> e.ModelFinished:
     timeout_ms = seat.agent.call_timeout_ms or CALL_TIMEOUT_MS
-    stream = partial(seat.run.journal.sink.stream, this.key)
+    stream = _Stream(seat.run.journal.sink, this.key)
     try:
         reply, usage = await seat.within_time(call_model(provider, request, stream, seat.egress), timeout_ms / 1000)
     except Failed as failed:
-        return _finish(seat, this, error=failed.failure, retryable=failed.retryable)
+        charge = _charge(provider, request.model, stream.usage_so_far(request))
+        return _finish(seat, this, error=failed.failure, retryable=failed.retryable, **charge)
     except (ModelError, TimeoutError) as raised:
         error = raised if isinstance(raised, ModelError) else timed_out(timeout_ms)
         fall_back = error.retryable and not this.ends_lap
@@ -105,7 +135,7 @@ async def _call(seat: Seat, this: Try, provider: ProviderSpec, request: ModelReq
             error=Failure(code=error.code, message=error.message),
             retryable=error.retryable,
             retry_in_ms=0 if fall_back else call_delay_ms(error, this.lap, seat.run.settings.max_call_retries),
-            **_charge(provider, request.model, error.usage),
+            **_charge(provider, request.model, error.usage or stream.usage_so_far(request)),
         )
     return _finish(seat, this, reply=reply, **_charge(provider, request.model, usage))
 

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from common.limits import enforce_limit
-from common.schema import Spec, Text
+from common.schema import PLAIN_NAME, Spec, Text
 from runs.engine.metadata import checked_task_metadata
 from teams.policies import Name, Priority, Verify
 
-TaskId = Annotated[str, StringConstraints(min_length=1, max_length=128, pattern=r"^[^/\p{C}]+$")]
+TaskId = Annotated[str, StringConstraints(min_length=1, max_length=128, pattern=PLAIN_NAME)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 
 

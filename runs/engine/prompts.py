@@ -3,8 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from common.text import excerpt
-from runs.engine.context import truncate
+from common.text import excerpt, truncate
 from runs.engine.plan import PlannedTask
 from runs.engine.request import RunSpec
 from runs.engine.roster import Roster
@@ -81,8 +80,8 @@ def background(spec: RunSpec) -> str:
     """What a follow-up continues, and the files that came with the run."""
     earlier = spec.earlier
     return sections(
-        ("The earlier goal, which this follows up", earlier and earlier.goal),
-        ("The earlier answer", earlier and truncate(earlier.answer, LONGEST_RESULT)),
+        ("The earlier goal, which this follows up", earlier.goal if earlier else None),
+        ("The earlier answer", truncate(earlier.answer, LONGEST_RESULT) if earlier else None),
         attached_files(spec),
     )
 

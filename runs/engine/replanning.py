@@ -152,9 +152,9 @@ def _rewrites_history(run: ActiveRun, failed: TaskState, patch: PlanPatch) -> It
         elif tasks[task_id].status not in WAITING or tasks[task_id].assigned:
             yield Issue(f'"{tasks[task_id].spec.title}" has already started, so it cannot be changed')
     relied_on = {*patch.supersede.values(), *(parent for task in patch.add for parent in task.depends_on)}
-    for task_id in sorted(relied_on & tasks.keys() - patch.supersede.keys(), key=str):
-        if task_id and tasks[task_id].status in ("failed", "skipped"):
-            yield Issue(f'Nothing can depend on "{tasks[task_id].spec.title}", which did not complete')
+    for task in tasks.values():
+        if task.id in relied_on and task.id not in patch.supersede and task.status in ("failed", "skipped"):
+            yield Issue(f'Nothing can depend on "{task.spec.title}", which did not complete')
 
 
 def _check_allowance(run: ActiveRun, adding: int) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 from common.documents import read_json
 from common.errors import Refusal
 from common.schema import Failure
+from common.text import truncate
 from runs.engine import events as e
 from runs.engine.approvals import ToolContent
-from runs.engine.context import truncate
 from runs.engine.outcomes import Failed
 from runs.engine.recording import difference, reuse
 from runs.engine.review import Question, rejection, review

@@ -20,7 +20,7 @@ class CheckedPlan(NamedTuple):
 
 
 def title_key(title: str) -> str:
-    return title.strip().casefold()
+    return unicodedata.normalize("NFC", title.strip().casefold())
 
 
 def with_ids(tasks: Sequence[TaskSpec], existing: Sequence[PlannedTask] = ()) -> list[PlannedTask]:

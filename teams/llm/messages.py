@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from common.text import truncate
 from teams.llm.types import Message, Reply, ToolCall
 from teams.spec import AgentSpec, MinChars, Speaker
 
@@ -49,10 +50,7 @@ def _call_in_history(call: ToolCall, same_provider: bool) -> dict[str, Any]:
 
 def _compressed(reasoning: str, setting: bool | MinChars) -> str:
     most = setting.min_chars if isinstance(setting, MinChars) else REASONING_CHARS
-    if setting is False or len(reasoning) <= most:
-        return reasoning
-    head, left_out = most * 7 // 10, len(reasoning) - most
-    return f"{reasoning[:head]}\n[{left_out} characters left out]\n{reasoning[head + left_out :]}"
+    return truncate(reasoning, most) if setting else reasoning
 
 
 def _chars(message: Message) -> int:

@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from runs.engine.context import COMPRESSED, DROPPED, SUMMARY, fit_context, shrink, truncate
+from common.text import truncate
+from runs.engine.context import COMPRESSED, DROPPED, SUMMARY, fit_context, shrink
 from teams.llm.messages import estimate_tokens
 from teams.spec import AgentSpec
 

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from runs.engine import events as e
+from teams.llm.provider import ProviderSpec
 from tests.support.engine import CANCEL, calls_tool, says, spec_of
 from tests.support.teams import task
 
@@ -129,3 +130,13 @@ async def test_a_hand_over_finishes_the_step_in_flight_and_starts_no_other(engin
     run = await engine.drive(spec_of([task("A"), task("B", "A")]), on_event=hand_over)
     assert (run.ending, run.statuses) == (None, {"A": "completed", "B": "pending"})
     assert ((await engine.resume(run)).status, len(engine.prompts())) == ("ok", 2)
+
+
+async def test_a_call_that_is_cut_short_is_charged_for_what_it_streamed(engine):
+    engine.providers["openai"] = ProviderSpec(name="openai", kind="demo")
+
+    def cancel_at_the_first_word(driven, event):
+        driven.stream = lambda *delta: driven.run.receive(CANCEL)
+
+    run = await engine.drive(spec_of([task("A")]), on_event=cancel_at_the_first_word)
+    assert (run.status, run.state.spend.output_tokens > 0, run.state.spend.estimated) == ("cancelled", True, True)

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from runs.engine import events as e
@@ -55,10 +57,7 @@ async def test_a_patch_that_is_empty_or_invalid_leaves_the_failure_to_spread(eng
 
 async def test_a_plan_is_revised_at_most_three_times(engine):
     names = ["Fetch", *(f"Fetch {n}" for n in range(5))]
-    patches = [
-        {"add": [task(new)], "supersede": [{"task": old, "by": new}]}
-        for old, new in zip(names, names[1:], strict=False)
-    ]
+    patches = [{"add": [task(new)], "supersede": [{"task": old, "by": new}]} for old, new in pairwise(names)]
     engine.stub.script([says("coordinator", *patches), BREAKS])
     run = await engine.drive(repairable())
     assert (run.status, len(run.state.revisions), run.task("Write").error.code) == ("error", 3, "DEPENDENCY_FAILED")
