@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from statistics import median
 from typing import Any, NamedTuple
 
-import yaml
-
 from approvals.content import typed
 from approvals.hidden import revealed
 from approvals.models import Approval, Edit, Vote
+from common.documents import write_yaml
 from runs.engine.approvals import AgentSummary, PlanContent, ToolContent
 from runs.engine.plan import PlannedTask
 from runs.models import Relation, Run, RunStatus, Task
@@ -112,19 +111,10 @@ def _as_text(kind: str, content: dict[str, Any]) -> str:
             editable = [_with_titles(task, titles) for task in tasks]
         case ToolContent(arguments=arguments):
             editable = arguments
-    return revealed(yaml.dump(editable, Dumper=_Readable, allow_unicode=True, sort_keys=False, width=2**30))
+    return revealed(write_yaml(editable, width=2**30))
 
 
 def _with_titles(task: PlannedTask, titles: dict[str, str]) -> dict[str, Any]:
     fields = task.to_json()
     del fields["id"]
     return {**fields, "dependsOn": [titles[each] for each in task.depends_on]} if task.depends_on else fields
-
-
-class _Readable(yaml.CSafeDumper):
-    """Writes a text of several lines as those lines."""
-
-
-_Readable.add_representer(
-    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
-)

@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -21,6 +22,7 @@ register = template.Library()
 
 ICONS = Path(__file__).resolve().parents[2] / "static" / "vendor" / "lucide"
 MISSING = "—"
+DIFF_SECONDS = 1
 DIFF_CONTEXT = 3
 
 
@@ -105,11 +107,26 @@ def _gap(count: int) -> Iterator[DiffLine]:
         yield DiffLine("gap", f"{count} unchanged line{'s' if count > 1 else ''}")
 
 
+class _HurriedMatcher(difflib.SequenceMatcher[str]):
+    """difflib is cubic on repetitive text. What is unmatched when time is up shows as removed and added."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__(None, old, new)
+        self._deadline = time.monotonic() + DIFF_SECONDS
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> difflib.Match:
+        if time.monotonic() > self._deadline:
+            return difflib.Match(alo, blo, 0)
+        return super().find_longest_match(alo, ahi, blo, bhi)
+
+
 def _diff_lines(old: list[str], new: list[str]) -> Iterator[DiffLine]:
     if old == new:
         return
     shown = 0
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(DIFF_CONTEXT):
+    for group in _HurriedMatcher(old, new).get_grouped_opcodes(DIFF_CONTEXT):
         yield from _gap(group[0][1] - shown)
         for operation, old_start, old_end, new_start, new_end in group:
             if operation == "equal":
