@@ -92,7 +92,7 @@
       const address = new URL(location);
       address.search = new URLSearchParams({
         ...(this.selected !== this.trace.root && { span: this.selected.id }),
-        ...(this.#moment && { at: this.#moment.seq, t: Math.round(this.#moment.time) }),
+        ...(this.#moment && { at: this.#moment.seq, t: this.#moment.time.toFixed(1) }),
         ...(this.tab !== "overview" && { tab: this.tab }),
         ...(this.#critical && { critical: 1 }),
       });

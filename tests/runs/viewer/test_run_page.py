@@ -16,6 +16,7 @@ from tests.runs.viewer.runpage import (
 )
 from tests.support.accessibility import assert_accessible
 from tests.support.teams import task, team
+from tests.support.waiting import eventually
 
 
 def test_a_finished_run_shows_its_answer_graph_timeline_and_exact_prompts(page, server, stub):
@@ -92,6 +93,39 @@ def test_the_critical_path_is_the_chain_that_held_the_run_up(page, server):
     open_run(page, server.run(diamond()))
     page.keyboard.press("c")
     expect(page.locator(".card-node.critical .graph-title")).to_have_text(["Collect", "Slow check", "Report"])
+
+
+def test_the_graph_pans_zooms_and_fits_and_the_axis_zooms_to_the_selection(page, server):
+    open_run(page, server.run(diamond()))
+    report = node(page, "Report")
+    fitted = report.bounding_box()
+    report.hover()
+    page.mouse.down()
+    page.mouse.move(fitted["x"] - 100, fitted["y"], steps=3)
+    page.mouse.up()
+    page.get_by_label("Zoom in").click()
+    assert report.bounding_box()["x"] < fitted["x"] and report.bounding_box()["width"] > fitted["width"]
+    expect(report).not_to_have_attribute("aria-current", "true")
+    page.get_by_label("Fit the graph").click()
+    assert report.bounding_box() == fitted
+    report.click()
+    page.get_by_role("button", name="Zoom to selection").click()
+    widths = "(row) => row.querySelector('.frame').offsetWidth / row.lastChild.offsetWidth"
+    eventually(lambda: row(page, "Report").evaluate(widths) > 0.5)
+
+
+def test_every_link_in_the_menu_leads_somewhere(page, server):
+    run = server.run(diamond())
+    open_run(page, run)
+    links = page.locator(".menu-items a").evaluate_all("(links) => links.map((link) => link.href)")
+    assert [page.request.get(link).status for link in links] == [200] * 6
+    assert (
+        server.run({"team": team(), "plan": page.request.get(f"/runs/{run['id']}/plan.json").json()})["status"] == "ok"
+    )
+    assert (
+        page.request.get(f"/runs/{run['id']}/receipt.json").json()
+        == server.api.get(f"/runs/{run['id']}/receipt").json()
+    )
 
 
 def test_the_graph_and_the_timeline_work_by_keyboard(page, server):
