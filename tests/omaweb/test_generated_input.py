@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
-from tests.omaweb.helpers import finished_gate, one_task, waiting_run
+from tests.omaweb.helpers import browser_session, finished_gate, one_task, submit, waiting_run
 from tests.support.server import Server
 from tests.support.teams import team
 
@@ -97,3 +97,15 @@ def test_a_bad_provider_or_connector_is_refused_with_the_field_named(fenced, stu
     }
     response = fenced.api.post(path, content=json.dumps(valid[path] | fields))
     assert (response.status_code, next(iter(fields)) in response.text) == (422, True), response.text
+
+
+@pytest.mark.parametrize(
+    "url", ["", "no scheme", "http://", "http://[", "http://127.0.0.1:99999", "http://127.0.0.1/\0"]
+)
+def test_a_bad_webhook_address_comes_back_in_its_form(fenced, url):
+    with browser_session(fenced) as browser:
+        form = {"name": "kept-name", "endings": "all", "new_url": url}
+        response = submit(browser, "/settings/notifications/new/webhook", form)
+    assert "kept-name" in response.text
+    assert "id_new_url_error" in response.text
+    assert not fenced.sql("SELECT 1 FROM approvals_destination")
