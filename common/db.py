@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from django.db import Error, connection, transaction
 
@@ -25,6 +25,13 @@ def write_transaction() -> Iterator[None]:
     queue = connection.vendor == "sqlite" and not connection.in_atomic_block
     with _sqlite_turn if queue else nullcontext(), transaction.atomic():
         yield
+
+
+def rows_of(sql: str, *params: object) -> list[tuple[Any, ...]]:
+    """For the few queries that every run makes. The ORM takes ten times longer to build one than to run it."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql, params)
+        return cast(list[tuple[Any, ...]], cursor.fetchall())
 
 
 async def in_database(work: Callable[[], T], threads: Executor = _threads) -> T:

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from common.access import ADMINISTER
 from common.errors import Forbidden, Refusal
 from runs.engine.request import RunRequest
-from teams.catalog import find_team, get_team
+from teams.catalog import find_team, latest_version
 from teams.policies import Approvals, EgressPolicy
 from teams.restrictions import loosened, restricted
 from teams.spec import OrchestratorSpec, TeamSpec
@@ -24,8 +24,8 @@ class EffectiveTeam(NamedTuple):
 
 def effective_team(request: RunRequest, user: User) -> EffectiveTeam:
     if isinstance(request.team, str):
-        saved = get_team(request.team)
-        floor, version, overrides = saved.spec, saved.version, [request.orchestrator, request.options]
+        floor, version = latest_version(request.team)
+        overrides = [request.orchestrator, request.options]
     else:
         # A tasks file puts the settings of its inline team beside it.
         floor, version = _unsaved(_overridden(request.team, request.orchestrator), user), None

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError
 
 from common.access import OPERATE, require
-from common.db import write_transaction
+from common.db import rows_of, write_transaction
 from common.errors import Conflict, NotFound, Refusal
 from common.live import topic_changed_on_commit
 from common.schema import Failure
@@ -32,9 +32,13 @@ LONGEST_KEY = 255
 
 
 def get_run(run_id: str) -> Run:
-    if run := Run.objects.filter(pk=run_id).first():
+    for run in Run.objects.raw("SELECT * FROM runs_run WHERE id = %s", [run_id]):
         return run
     raise NotFound(f"There is no run {run_id}.")
+
+
+def is_under_way(run_id: str) -> bool:
+    return bool(rows_of("SELECT 1 FROM runs_run WHERE id = %s AND status IN ('queued', 'running')", run_id))
 
 
 def start_run(request: RunRequest, user: User, idempotency_key: str = "") -> Run:

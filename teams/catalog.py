@@ -1,9 +1,11 @@
 """Saved teams and their versions. Pages, the API and starters all change them here."""
 
+from functools import lru_cache
+
 from django.contrib.auth.models import User
 
 from common.access import ADMINISTER, OPERATE, require
-from common.db import write_transaction
+from common.db import rows_of, write_transaction
 from common.errors import Conflict, Forbidden, NotFound, Refusal, summarise
 from teams.checks import team_issues
 from teams.connectors import connector_specs
@@ -20,7 +22,23 @@ def find_team(name: str) -> Team | None:
 def get_team(name: str) -> Team:
     if team := find_team(name):
         return team
-    raise NotFound(f"There is no team called {name}. The Teams page and GET /api/v1/teams list them.")
+    raise _unknown(name)
+
+
+def latest_version(name: str) -> tuple[TeamSpec, int]:
+    """For starting runs. The spec is shared, so do not change it."""
+    for definition, version in rows_of("SELECT definition, version FROM teams_team WHERE name = %s", name):
+        return _shared_spec(definition), version
+    raise _unknown(name)
+
+
+def _unknown(name: str) -> NotFound:
+    return NotFound(f"There is no team called {name}. The Teams page and GET /api/v1/teams list them.")
+
+
+@lru_cache(256)
+def _shared_spec(definition: str) -> TeamSpec:
+    return TeamSpec.model_validate_json(definition)
 
 
 def get_version(team: Team, number: int) -> TeamVersion:

@@ -5,8 +5,6 @@ import json
 from functools import lru_cache
 
 from django.contrib.auth.models import User
-from django.db.models import TextField
-from django.db.models.functions import Cast
 from pydantic.alias_generators import to_camel
 
 from common.access import ADMINISTER, require
@@ -23,8 +21,7 @@ from teams.tools.probe import Probe, probe
 
 def connector_specs() -> dict[str, ConnectorSpec]:
     """Every connector, by name. The specs are shared, so do not change them."""
-    rows = Connector.objects.order_by("name").values_list("name", Cast("config", TextField()), "secret")
-    return {name: _spec(config, secret) for name, config, secret in rows}
+    return {name: _spec(config, secret) for name, config, secret in Connector.stored()}
 
 
 def get_connector(name: str) -> ConnectorSpec:

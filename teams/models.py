@@ -1,6 +1,9 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 
+from common.db import rows_of
 from teams.spec import TeamSpec
 
 
@@ -17,6 +20,11 @@ class AdminResource(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def stored(cls) -> list[tuple[Any, ...]]:
+        """Each one's name, config and secret, as text that a cache can be keyed by."""
+        return rows_of(f"SELECT name, CAST(config AS text), secret FROM {cls._meta.db_table} ORDER BY name")
 
 
 class Provider(AdminResource):

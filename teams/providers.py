@@ -6,8 +6,6 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError
-from django.db.models import TextField
-from django.db.models.functions import Cast
 from pydantic import Field
 
 from common.access import ADMINISTER, require
@@ -46,8 +44,7 @@ class ConnectionTest(Spec):
 
 def provider_specs() -> dict[str, ProviderSpec]:
     """Every provider, by name. The specs are shared, so do not change them."""
-    rows = Provider.objects.order_by("name").values_list("name", Cast("config", TextField()), "secret")
-    return {name: _spec(config, secret) for name, config, secret in rows}
+    return {name: _spec(config, secret) for name, config, secret in Provider.stored()}
 
 
 def provider_choices() -> list[tuple[str, str]]:

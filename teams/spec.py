@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from jsonschema import Draft202012Validator, SchemaError
-from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from common.limits import enforce_limit
 from common.schema import JsonObject, Spec, Text
@@ -53,6 +53,12 @@ def _valid_json_schema(schema: dict[str, Any]) -> dict[str, Any]:
 JsonSchema = Annotated[JsonObject, AfterValidator(_valid_json_schema)]
 
 
+class Defaults(Spec):
+    """Settings that are a field's default. Frozen, because pydantic would otherwise copy them for every team."""
+
+    model_config = ConfigDict(frozen=True)
+
+
 class Backend(TeamPart):
     """A process or ACP agent, which an admin registered as a connector."""
 
@@ -66,7 +72,7 @@ class Thinking(Spec):
     effort: Literal["low", "medium", "high", "max"] | None = None
 
 
-class LoopDetection(Spec):
+class LoopDetection(Defaults):
     max_repetitions: Annotated[int, Field(ge=2, le=100)] = 3
     loop_detection_window: Annotated[int, Field(ge=2, le=1000)] = 4
     on_loop_detected: Literal["warn", "terminate", "ignore"] = "warn"
@@ -168,7 +174,7 @@ class CoordinatorSpec(Speaker):
     max_turns: Annotated[int, Field(ge=1, le=10_000)] = 3
 
 
-class SchedulingWeights(Spec):
+class SchedulingWeights(Defaults):
     fit: Annotated[float, Field(ge=0)] = 0.7
     load: Annotated[float, Field(ge=0)] = 0.3
 
@@ -179,14 +185,14 @@ class SchedulingWeights(Spec):
         return self
 
 
-class ExecutionRouting(Spec):
+class ExecutionRouting(Defaults):
     strategy: Literal["deterministic", "hybrid"] = "deterministic"
     provider: Name | None = None
     model: ModelName | None = None
     confidence_threshold: Annotated[float, Field(ge=0, le=1)] = 0.7
 
 
-class Recovery(Spec):
+class Recovery(Defaults):
     """`repairable` lets the coordinator revise the plan when a task fails."""
 
     mode: Literal["fixed", "repairable"] = "fixed"

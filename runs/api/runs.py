@@ -12,9 +12,9 @@ from runs.engine.plan import Plan
 from runs.engine.request import Goal, RunRequest
 from runs.fork import ForkPreview, ForkRequest, fork_run, preview_fork, replay_run
 from runs.mailbox import cancel_run
-from runs.models import RunEvent, RunStatus
+from runs.models import RunEvent
 from runs.search import RunFilter, page_of_runs
-from runs.start import follow_up, get_run, plan_of, start_run
+from runs.start import follow_up, get_run, is_under_way, plan_of, start_run
 
 router = Router(tags=["runs"])
 
@@ -40,10 +40,9 @@ def list_runs(request: HttpRequest, wanted: Query[RunFilter], cursor: str = "", 
 @router.get("/runs/{run_id}", response=RunOut)
 def read_run(request: HttpRequest, run_id: str, wait: Wait = 0) -> HttpResponse:
     """With `wait`, answers as soon as the run has ended or is suspended."""
-    run = get_run(run_id)
-    if run.status in (RunStatus.QUEUED, RunStatus.RUNNING) and may_wait(request):
+    if may_wait(request) and is_under_way(run_id):
         return still_waiting()
-    return respond(run_out(run))
+    return respond(run_out(get_run(run_id)))
 
 
 @router.get("/runs/{run_id}/events", response=Items[EventOut])

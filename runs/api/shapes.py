@@ -1,5 +1,6 @@
 """A run and its tasks as the API shows them."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -7,8 +8,15 @@ from typing import Any
 import orjson
 from pydantic import ConfigDict
 
+from common.db import rows_of
 from common.schema import Failure, Spec
-from runs.models import Run, Task
+from runs.models import Run
+
+TASK_ROWS = """
+    SELECT definition, status, assignee, output, CAST(structured AS text), CAST(error AS text), reused,
+        input_tokens, output_tokens, cost
+    FROM runs_task WHERE run_id = %s ORDER BY position
+"""
 
 
 class UsageOut(Spec):
@@ -108,15 +116,20 @@ def _summary_fields(run: Run) -> dict[str, Any]:
 
 
 def _task_fields(run: Run) -> Iterator[dict[str, Any]]:
-    columns = ("definition", "status", "assignee", "output", "structured", "error", "reused")
-    spend = ("input_tokens", "output_tokens", "cost")
-    for row in Task.objects.filter(run=run.id).order_by("position").values(*columns, *spend):
-        spec = orjson.loads(row.pop("definition"))
-        usage = {name: row.pop(name) for name in spend}
-        shown = {
-            name: spec[name] for name in ("id", "title", "description", "dependsOn", "role", "priority", "metadata")
+    for definition, status, assignee, output, structured, error, reused, *spend in rows_of(TASK_ROWS, run.id):
+        spec = orjson.loads(definition)
+        yield {
+            **{
+                name: spec[name] for name in ("id", "title", "description", "dependsOn", "role", "priority", "metadata")
+            },
+            "status": status,
+            "assignee": assignee,
+            "output": output,
+            "structured": structured and json.loads(structured),
+            "error": error and json.loads(error),
+            "reused": reused,
+            "usage": dict(zip(("inputTokens", "outputTokens", "cost"), spend, strict=True)),
         }
-        yield {**row, **shown, "usage": usage}
 
 
 def _by_agent(tasks: list[TaskOut]) -> dict[str, AgentResult]:
