@@ -1,12 +1,20 @@
 """The sizes past which input is refused. Each is an `OMAWEB_` environment variable."""
 
+from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from common.errors import Refusal
+from common.errors import Issue, Refusal
 
 
 class EnvironmentSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="OMAWEB_", env_ignore_empty=True)
+
+    def __init__(self) -> None:
+        try:
+            super().__init__()
+        except ValidationError as error:
+            issues = [Issue(each["msg"], f"OMAWEB_{each['loc'][0]}".upper()) for each in error.errors()]
+            raise Refusal(issues=issues) from None
 
 
 class Limits(EnvironmentSettings):

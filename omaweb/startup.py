@@ -16,8 +16,8 @@ from common.errors import Refusal
 MIGRATION_LOCK = 0x6F6D61
 
 
-def set_up() -> None:
-    """Load Django and bring the database up to date."""
+def connect() -> None:
+    """Load Django and reach the database, or say why that cannot be done."""
     try:
         django.setup()
         connection.ensure_connection()
@@ -25,6 +25,11 @@ def set_up() -> None:
         raise Refusal(str(error)) from None
     except OperationalError as error:
         raise Refusal(f"Cannot reach the database: {error}") from None
+
+
+def set_up() -> None:
+    """Connect, and bring the database up to date."""
+    connect()
     with _one_migrator():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):

@@ -1,7 +1,8 @@
 from pathlib import Path
 
 import click
-import django
+
+from omaweb.startup import connect
 
 
 @click.command("restore")
@@ -9,7 +10,7 @@ import django
 @click.option("--new-secret-key", is_flag=True, help="The old key is lost. Stored keys must be entered again.")
 def command(file: Path, new_secret_key: bool) -> None:
     """Load the backup FILE into an empty installation, on SQLite or PostgreSQL."""
-    django.setup()  # Without migrating, because the backup says which migrations to apply.
+    connect()  # Without migrating, because the backup says which migrations to apply.
     from omaweb.operations.restore import restore
 
     manifest = restore(file, new_secret_key)

@@ -38,6 +38,8 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
         if self._received:
             # Django reads no more than this header says, and a chunked request has none.
             self.requestHeaders.setRawHeaders(b"content-length", [str(self._received)])
+        # Twisted would parse a form into memory, for nobody to use.
+        self._parsePOSTFormSubmission = False
         super().requestReceived(*args)
 
     def _refuse(self) -> None:
