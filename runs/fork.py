@@ -12,7 +12,7 @@ from runs.engine.forking import affected
 from runs.engine.plan import PlannedTask
 from runs.engine.request import Fork, RunSpec
 from runs.engine.state import RunState, TaskState
-from runs.engine.structured import UnreadableReply, read_json_reply, schema_faults
+from runs.engine.structured import read_structured
 from runs.models import Relation, Run
 from runs.options import with_saved_restrictions
 from runs.start import checked_tasks, enqueue_related, require_ended
@@ -53,7 +53,7 @@ class ForkPreview(Spec):
 
 
 def preview_fork(run: Run, request: ForkRequest) -> ForkPreview:
-    spec = _fork_spec(run, request)
+    spec = _fork_spec(run, request, None)
     reuse = {*spec.fork.reuse, *spec.fork.outputs} if spec.fork else set()
     ids = [task.id for task in spec.tasks or ()]
     return ForkPreview(rerun=[i for i in ids if i not in reuse], reuse=[i for i in ids if i in reuse])
@@ -61,7 +61,7 @@ def preview_fork(run: Run, request: ForkRequest) -> ForkPreview:
 
 def fork_run(run: Run, request: ForkRequest, user: User) -> Run:
     require(user, OPERATE, "fork a run")
-    return enqueue_related(run, Relation.FORK, _fork_spec(run, request), user)
+    return enqueue_related(run, Relation.FORK, _fork_spec(run, request, user), user)
 
 
 def replay_run(run: Run, user: User) -> Run:
@@ -70,24 +70,24 @@ def replay_run(run: Run, user: User) -> Run:
     return enqueue_related(run, Relation.REPLAY, run.spec.model_copy(update={"replay_of": run.id}), user)
 
 
-def _fork_spec(run: Run, request: ForkRequest) -> RunSpec:
+def _fork_spec(run: Run, request: ForkRequest, user: User | None) -> RunSpec:
     require_ended(run, "fork it")
     source, events = run.spec, list(run.journal())
     state = RunState(source)
     for event in events:
         state.apply(event)
-    team, version = with_saved_restrictions(source.team), source.team_version
     if request.latest_team:
-        latest = get_team(team.name)
+        latest = get_team(source.team.name)
         team, version = latest.spec, latest.version
+    else:
+        team, version = with_saved_restrictions(source.team, user), source.team_version
     fresh = {"team": team, "team_version": version, "plan_only": False, "replay_of": None, "unattended": None}
     if request.task is None and not state.tasks:
-        check_team(team, provider_specs(), connector_specs())
-        return source.model_copy(update=fresh)
+        return _from_the_start(source, team).model_copy(update=fresh)
     target = _target(state, request)
     if target is None and run.status == "ok" and not (source.plan_only or request.latest_team):
         raise Conflict("Every task completed. Name the `task` to fork from.", code="NOTHING_TO_RETRY")
-    tasks = checked_tasks(team, [_changed(task, request) for task in state.live_plan()])
+    tasks = checked_tasks(team, [_changed(task, target, request, team) for task in state.live_plan()])
     outputs = (
         {target.id: _checked_output(team, target, request.output)} if target and request.output is not None else {}
     )
@@ -102,6 +102,13 @@ def _fork_spec(run: Run, request: ForkRequest) -> RunSpec:
     return source.model_copy(update={**fresh, "tasks": tasks, "warnings": [], "fork": fork})
 
 
+def _from_the_start(source: RunSpec, team: TeamSpec) -> RunSpec:
+    """A run that ended before it had a plan, checked against the team that runs it now."""
+    check_team(team, provider_specs(), connector_specs())
+    agent = source.agent and _agent_named(team, source.agent, "agent")
+    return source.model_copy(update={"agent": agent, "tasks": source.tasks and checked_tasks(team, source.tasks)})
+
+
 def _target(state: RunState, request: ForkRequest) -> TaskState | None:
     if request.task is None:
         return None
@@ -111,11 +118,22 @@ def _target(state: RunState, request: ForkRequest) -> TaskState | None:
     return task
 
 
-def _changed(task: PlannedTask, request: ForkRequest) -> PlannedTask:
-    if task.id != request.task:
+def _changed(task: PlannedTask, target: TaskState | None, request: ForkRequest, team: TeamSpec) -> PlannedTask:
+    """The target stays with the agent that the scheduler gave it to, so that only what was asked for changes."""
+    if target is None or task.id != target.id or request.output is not None:
         return task
     description = task.description if request.description is None else request.description
-    return task.model_copy(update={"description": description, "assignee": request.assignee or task.assignee})
+    assignee = _agent_named(team, request.assignee, "assignee") if request.assignee else task.assignee
+    if assignee is None and target.assignee and team.agent(target.assignee):
+        assignee = target.assignee
+    return task.model_copy(update={"description": description, "assignee": assignee})
+
+
+def _agent_named(team: TeamSpec, name: str, field: str) -> str:
+    if agent := team.agent(name):
+        return agent.name
+    names = ", ".join(each.name for each in team.agents)
+    raise Refusal(f"{field}: {team.name} has no agent {name}. It has {names}.", code="INVALID_ASSIGNEE")
 
 
 def _agent_changed(task: TaskState, before: TeamSpec, now: TeamSpec) -> bool:
@@ -135,13 +153,8 @@ def _agent_changed(task: TaskState, before: TeamSpec, now: TeamSpec) -> bool:
 
 def _checked_output(team: TeamSpec, task: TaskState, output: str) -> str:
     agent = team.agent(task.assignee or "")
-    if agent and agent.output_schema:
-        try:
-            faults = schema_faults(agent.output_schema, read_json_reply(output))
-        except UnreadableReply as unreadable:
-            faults = [str(unreadable)]
-        if faults:
-            raise Refusal(f"output: It must fit the outputSchema of {agent.name}: {'; '.join(faults)}")
+    if agent and agent.output_schema and (fault := read_structured(output, agent.output_schema)[1]):
+        raise Refusal(f"output: It must fit the outputSchema of {agent.name}: {fault}")
     return output
 
 

@@ -40,9 +40,13 @@ def effective_team(request: RunRequest, user: User) -> EffectiveTeam:
     return EffectiveTeam(team, version, [policy for policy in policies if policy])
 
 
-def with_saved_restrictions(team: TeamSpec) -> TeamSpec:
-    saved = find_team(team.name)
-    return restricted(team, saved.spec) if saved else team
+def with_saved_restrictions(team: TeamSpec, user: User | None = None) -> TeamSpec:
+    """An earlier run's team, for new work. Waivers that no saved team backs hold only for an admin."""
+    if saved := find_team(team.name):
+        return restricted(team, saved.spec)
+    if user and user.has_perm(ADMINISTER):
+        return team
+    return _overridden(team, OrchestratorSpec(approvals=Approvals(waive_tools=[])))
 
 
 def _unsaved(team: TeamSpec, user: User) -> TeamSpec:

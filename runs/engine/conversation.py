@@ -1,8 +1,6 @@
 """The agent loop: ask the model, run the tools it calls, and go on until it answers."""
 
-import asyncio
 import json
-from dataclasses import replace
 from functools import partial
 from types import TracebackType
 from typing import Any, NamedTuple, Self
@@ -10,23 +8,18 @@ from typing import Any, NamedTuple, Self
 from runs.engine import events as e
 from runs.engine import prompts
 from runs.engine.context import fit_context, shrink
-from runs.engine.delegation import delegation_tool
 from runs.engine.external_step import external_turn
 from runs.engine.loops import LoopDetector
-from runs.engine.memory_tools import MEMORY_TOOLS
 from runs.engine.model_routes import ModelRoute, routes_for
 from runs.engine.model_step import ask_model
-from runs.engine.outcomes import Failed, Parked
+from runs.engine.outcomes import Failed
 from runs.engine.seat import Seat
-from runs.engine.structured import UnreadableReply, read_json_reply, schema_faults
-from runs.engine.tool_step import RunTool, call_tool
+from runs.engine.structured import read_structured
+from runs.engine.turn_tools import Tools, call_tools, tools_of
 from teams.llm.messages import assistant_message
 from teams.llm.types import Message, ModelRequest, Reply
 from teams.spec import Summarize
 from teams.tools.catalog import DELEGATION_TOOL
-from teams.tools.grants import granted_tools
-from teams.tools.toolbox import ToolsUnavailable
-from teams.tools.types import Tool, ToolResult
 
 REPLY_TRUNCATED = "REPLY_TRUNCATED"
 MOST_SHRINKS = 4
@@ -47,7 +40,7 @@ class Conversation:
         self._system = prompts.system_prompt(self.agent) if system_prompt is None else system_prompt
         self._messages: list[Message] = [{"role": "system", "content": self._system}] if self._system else []
         self._messages += [{"role": said.role, "content": said.text} for said in self.agent.history]
-        self._tools: dict[str, Tool | RunTool] | None = None
+        self._tools: Tools | None = None
         self._turn = 0
         self._spared_calls: set[str] = set()
         self._spoken: dict[int, tuple[Message, Reply, str]] = {}
@@ -68,6 +61,8 @@ class Conversation:
             ended.error, ended.retryable = error.failure, error.retryable
         if error is None or ended.error:
             self.run.journal.once(ended)
+        if ended.error:
+            self.run.withdraw_approvals(f"{self.seat.key}/turn/")
 
     async def answer(self, prompt: str) -> Answer:
         """As `say`, held to the agent's `outputSchema` with one corrective turn."""
@@ -75,10 +70,10 @@ class Conversation:
         text = await self.say(prompt, schema)
         if schema is None:
             return Answer(text)
-        structured, fault = _read_structured(text, schema)
+        structured, fault = read_structured(text, schema)
         if fault and not self.agent.backend:
             text = await self.say(prompts.correction(fault), schema)
-            structured, fault = _read_structured(text, schema)
+            structured, fault = read_structured(text, schema)
         if fault:
             raise Failed("STRUCTURED_OUTPUT_VALIDATION_FAILED", f"The reply does not fit the output schema: {fault}")
         return Answer(text, structured)
@@ -100,7 +95,7 @@ class Conversation:
 
     async def _until_answered(self, schema: dict[str, Any] | None) -> str:
         if self._tools is None:
-            self._tools = await self._granted_tools()
+            self._tools = await tools_of(self.seat, _delegated)
         loops, name = LoopDetector(self.agent.loop_detection), self.agent.name
         for turns_left in reversed(range(self.agent.max_turns)):
             self._turn += 1
@@ -119,25 +114,6 @@ class Conversation:
                 self._messages.append({"role": "user", "content": prompts.LOOP_WARNING})
         message = f"{name} had no answer after {self.agent.max_turns} turns (maxTurns)."
         raise Failed("MAX_TURNS_EXCEEDED", message, retryable=True)
-
-    async def _granted_tools(self) -> dict[str, Tool | RunTool]:
-        run, agent = self.run, self.agent
-        of_the_team = run.roster.agents.get(agent.name) is agent
-        grants = (
-            run.roster.grants[agent.name] if of_the_team else granted_tools(agent, run.team, run.resources.connectors)
-        )
-        if not grants:
-            return {}
-        own = {**MEMORY_TOOLS, DELEGATION_TOOL.name: delegation_tool(self.seat, _delegated)}
-        if run.recording:
-            # A replay starts no server: the names are all it needs.
-            return {grant.name: own.get(grant.name) or replace(own["memory_list"], name=grant.name) for grant in grants}
-        try:
-            outside = await self.seat.within_time(run.toolbox.tools_for(agent, run.team, self.seat.egress))
-        except ToolsUnavailable as unavailable:
-            raise Failed(unavailable.code, unavailable.message, retryable=True) from None
-        available: dict[str, Tool | RunTool] = {**own, **{tool.name: tool for tool in outside}}
-        return {grant.name: available[grant.name] for grant in grants if grant.name in available}
 
     async def _next_reply(self, schema: dict[str, Any] | None) -> Reply:
         if self.agent.context_strategy or self.agent.compress_tool_results:
@@ -173,12 +149,8 @@ class Conversation:
             return message
         return assistant_message(spoken[1], self.agent, same_provider=False)
 
-    async def _call_tools(self, reply: Reply, tools: dict[str, Tool | RunTool]) -> None:
-        calls = [
-            call_tool(self.seat, f"{self._turn_key}/call/{index}", call, tools.get(call.name), reply.truncated)
-            for index, call in enumerate(reply.tool_calls)
-        ]
-        results = _all_settled(await asyncio.gather(*calls, return_exceptions=True))
+    async def _call_tools(self, reply: Reply, tools: Tools) -> None:
+        results = await call_tools(self.seat, self._turn_key, reply, tools)
         for call, result in zip(reply.tool_calls, results, strict=True):
             if result.is_error or call.name == DELEGATION_TOOL.name:
                 self._spared_calls.add(call.id)
@@ -197,21 +169,3 @@ class Conversation:
 async def _delegated(seat: Seat, call_key: str, prompt: str) -> str:
     async with Conversation(seat, parent=call_key) as conversation:
         return (await conversation.answer(prompt)).text
-
-
-def _all_settled(outcomes: list[ToolResult | BaseException]) -> list[ToolResult]:
-    """A turn's calls all settle before a failure or a wait for approval unwinds the conversation."""
-    errors = [each for each in outcomes if isinstance(each, BaseException)]
-    if failure := next((error for error in errors if not isinstance(error, Parked)), None):
-        raise failure
-    if errors:
-        raise Parked(*(key for error in errors if isinstance(error, Parked) for key in error.approvals))
-    return [each for each in outcomes if isinstance(each, ToolResult)]
-
-
-def _read_structured(text: str, schema: dict[str, Any]) -> tuple[Any, str]:
-    try:
-        value = read_json_reply(text)
-    except UnreadableReply as unreadable:
-        return None, str(unreadable)
-    return value, "; ".join(schema_faults(schema, value))

@@ -7,13 +7,12 @@ from common.errors import Issue, Refusal
 from common.limits import enforce_limit
 from runs.engine import prompts
 from runs.engine.conversation import REPLY_TRUNCATED, Conversation
-from runs.engine.memory_tools import object_of
 from runs.engine.outcomes import Failed
 from runs.engine.plan import TaskSpec
 from runs.engine.roster import Roster
 from runs.engine.run import ActiveRun
 from runs.engine.seat import Seat
-from runs.engine.structured import UnreadableReply, read_json_reply
+from runs.engine.structured import UnreadableReply, object_of, read_json_reply
 from runs.engine.validation import CheckedPlan, check_plan, with_ids
 
 NO_PLAN = "COORDINATOR_DECOMPOSITION_FAILED"

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from runs.engine import events as e
-from runs.engine.memory_tools import object_of
 from runs.engine.outcomes import Failed
 from runs.engine.seat import Seat
-from runs.engine.tool_step import RunTool, Step
+from runs.engine.step import RunTool, Step
+from runs.engine.structured import object_of
 from teams.spec import AgentSpec
 from teams.tools.catalog import DELEGATION_TOOL
 from teams.tools.types import Arguments, ToolResult

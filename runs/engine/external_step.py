@@ -8,7 +8,7 @@ from runs.engine.external import run_external
 from runs.engine.outcomes import Failed, Parked
 from runs.engine.review import Question, rejection, review
 from runs.engine.seat import Seat
-from runs.engine.tool_step import OUTCOME_UNKNOWN, Step
+from runs.engine.step import OUTCOME_UNKNOWN, Step
 from teams.tools.types import ToolResult
 
 
@@ -47,9 +47,7 @@ async def _take(step: Step, arguments: dict[str, str]) -> e.ToolFinished:
 
 def _withdraw_questions(step: Step) -> None:
     """Permission requests end with the process that made them."""
-    run = step.seat.run
-    for request in [each for each in run.state.pending_approvals.values() if each.parent == step.key]:
-        run.journal.append(e.ApprovalWithdrawn(key=request.key, task=request.task))
+    step.seat.run.withdraw_approvals(f"{step.key}/process/")
 
 
 class _Activity:

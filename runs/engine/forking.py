@@ -6,7 +6,7 @@ from runs.engine import events as e
 from runs.engine.memory_tools import ALL_MEMORY, EVERYONE
 from runs.engine.run import ActiveRun
 from runs.engine.state import RunState, result_key
-from runs.engine.structured import UnreadableReply, read_json_reply
+from runs.engine.structured import read_structured
 from teams.tools.types import EVERYTHING
 
 
@@ -49,18 +49,12 @@ async def inherit(run: ActiveRun) -> None:
         task = tasks[task_id]
         agent = task.assignee or run.roster.eligible(task.spec.requires)[0]
         run.journal.once(e.TaskAssigned(key=task.key, task=task_id, agent=agent, reason="A person gave the output"))
-        structured = _as_json(output) if run.roster.agents[agent].output_schema else None
+        author = run.team.agent(agent)
+        structured = read_structured(output, author.output_schema)[0] if author and author.output_schema else None
         run.journal.append(
             e.TaskFinished(key=task.key, task=task_id, status="completed", output=output, structured=structured)
         )
     await run.resources.workspace.restore(run.state.files)
-
-
-def _as_json(output: str) -> object:
-    try:
-        return read_json_reply(output)
-    except UnreadableReply:
-        return None
 
 
 def _stale_readers(
@@ -68,6 +62,7 @@ def _stale_readers(
 ) -> Iterator[str]:
     """Follows the journal, keeping the names under which a discarded write could be read."""
     stale: set[str] = set()
+    agents = {event.agent for event in events if isinstance(event, e.AgentStarted)}
     for event in events:
         if event.task is None:
             continue
@@ -77,10 +72,10 @@ def _stale_readers(
         if isinstance(event, e.TaskFinished) and (event.task in discarded or event.task == replaced):
             stale |= {ALL_MEMORY, f"memory:{result_key(state.tasks[event.task].assignee, event.task)}"}
         elif isinstance(event, e.ToolFinished) and event.task in discarded:
-            stale.update(_names_written(event, state))
+            stale.update(_names_written(event, agents))
 
 
-def _names_written(event: e.ToolFinished, state: RunState) -> Iterator[str]:
+def _names_written(event: e.ToolFinished, agents: set[str]) -> Iterator[str]:
     for path in event.result.writes:
         folders = path.split("/")[:-1]
         yield from (path, EVERYTHING, "/", "./", "")
@@ -88,5 +83,4 @@ def _names_written(event: e.ToolFinished, state: RunState) -> Iterator[str]:
     for key in event.memory:
         yield from (f"memory:{key}", ALL_MEMORY)
     if message := event.message:
-        agents = {task.assignee for task in state.tasks.values()} if message.to == EVERYONE else {message.to}
-        yield from (f"messages:{agent}" for agent in agents)
+        yield from (f"messages:{agent}" for agent in (agents if message.to == EVERYONE else [message.to]))

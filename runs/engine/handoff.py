@@ -1,7 +1,6 @@
 """What a task's agent is shown: the task, its dependencies' results, and what reached it through memory."""
 
 from common.text import canonical_json, truncate
-from runs.engine import events as e
 from runs.engine import prompts
 from runs.engine.memory_tools import ALL_MEMORY, as_text, messages_for
 from runs.engine.outcomes import Failed
@@ -46,20 +45,17 @@ def _payload(task: TaskState, parent: TaskState) -> str:
 
 
 def _shared_context(run: ActiveRun, task: TaskState, parents: list[TaskState]) -> str:
-    """A step, because what it holds depends on when the task started."""
     everything = task.spec.memory_scope == "all" and run.team.shared_memory
     if not (everything or run.roster.can_send_messages):
         return ""
-    key = f"{task.key}/context"
-    if recorded := run.journal.find(e.ContextRead, key):
-        return recorded.text
-    if run.recording:
-        return run.journal.append(run.recording.answer(e.ContextRead, key)).text
-    shown = {result_key(parent.assignee, parent.id) for parent in parents}
-    memory = [(name, value) for name, value in run.state.memory.items() if name not in shown] if everything else []
-    text = prompts.sections(
-        *((f"Shared memory: {name}", truncate(as_text(value), prompts.LONGEST_RESULT)) for name, value in memory),
-        ("Messages for you", "\n\n".join(messages_for(task.assignee or "", run.state.messages))),
-    )
+
+    def read() -> str:
+        shown = {result_key(parent.assignee, parent.id) for parent in parents}
+        memory = [(name, value) for name, value in run.state.memory.items() if name not in shown] if everything else []
+        return prompts.sections(
+            *((f"Shared memory: {name}", truncate(as_text(value), prompts.LONGEST_RESULT)) for name, value in memory),
+            ("Messages for you", "\n\n".join(messages_for(task.assignee or "", run.state.messages))),
+        )
+
     reads = [f"messages:{task.assignee}", *([ALL_MEMORY] if everything else [])]
-    return run.journal.append(e.ContextRead(key=key, task=task.id, text=text, reads=reads)).text
+    return run.read_context(f"{task.key}/context", task.id, read, reads)

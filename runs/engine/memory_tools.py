@@ -5,7 +5,8 @@ from typing import Any
 
 from common.text import excerpt
 from runs.engine import events as e
-from runs.engine.tool_step import RunTool, Step
+from runs.engine.step import RunTool, Step
+from runs.engine.structured import object_of
 from teams.tools.catalog import ENGINE_TOOLS
 from teams.tools.types import Arguments, ToolResult
 
@@ -21,10 +22,6 @@ def as_text(value: Any) -> str:
 def messages_for(agent: str, messages: list[e.AgentMessage]) -> list[str]:
     addressed = (m for m in messages if m.to == agent or (m.to == EVERYONE and m.sender != agent))
     return [f"From {message.sender}: {message.content}" for message in addressed]
-
-
-def object_of(**properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 async def _read(step: Step, arguments: Arguments) -> e.ToolFinished:

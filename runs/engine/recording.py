@@ -28,6 +28,7 @@ class Recording:
         self._events: dict[tuple[type[e.Event], str], e.Event] = {}
         self._requests: dict[str, list[Message]] = {}
         self._children: dict[str, list[e.Event]] = {}
+        self._revised_at: list[int] = []
         self.stop: e.RunStopping | None = None
         transcripts = Transcripts()
         for event in events:
@@ -36,6 +37,8 @@ class Recording:
                 self._requests[event.key] = transcripts.expand(event)
             elif isinstance(event, e.ToolStarted | e.ToolFinished):
                 self._children.setdefault(event.parent, []).append(event)
+            elif isinstance(event, e.PlanRevised):
+                self._revised_at.append(event.seq)
             elif isinstance(event, e.RunStopping):
                 self.stop = self.stop or event
 
@@ -50,6 +53,17 @@ class Recording:
         if ended and ended.error and not self._is_the_stop(ended.error):
             raise Failed.again(ended.error, retryable=ended.retryable)
         raise Parked
+
+    def failure_of(self, task_key: str) -> Failure | None:
+        finished = self.find(e.TaskFinished, task_key)
+        return finished.error if finished and finished.status == "failed" else None
+
+    def assignment(self, task_key: str, revisions: int) -> e.TaskAssigned:
+        """Parks until the plan has been revised as often as it had been then."""
+        assigned = self.answer(e.TaskAssigned, task_key)
+        if sum(seq < assigned.seq for seq in self._revised_at) > revisions:
+            raise Parked
+        return assigned
 
     def activity(self, key: str) -> list[e.Event]:
         """The tool calls that an external agent made during its turn."""

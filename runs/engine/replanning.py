@@ -11,14 +11,13 @@ from runs.engine import prompts
 from runs.engine.approvals import RevisionContent
 from runs.engine.conversation import Conversation
 from runs.engine.coordinator import read_tasks, tasks_schema
-from runs.engine.memory_tools import object_of
 from runs.engine.outcomes import Failed
 from runs.engine.plan import PlanPatch
 from runs.engine.review import Question, rejection, review
 from runs.engine.run import ActiveRun
 from runs.engine.seat import Seat
 from runs.engine.state import WAITING, TaskState
-from runs.engine.structured import UnreadableReply, read_json_reply
+from runs.engine.structured import UnreadableReply, object_of, read_json_reply
 from runs.engine.validation import check_plan, title_key, with_ids
 
 
@@ -87,13 +86,8 @@ async def _propose(run: ActiveRun, failed: TaskState, key: str) -> PlanPatch:
 
 
 def _report(run: ActiveRun, failed: TaskState, key: str) -> str:
-    """A step, because how far the other tasks have come depends on timing."""
-    if recorded := run.journal.find(e.ContextRead, key):
-        return recorded.text
-    if run.recording:
-        return run.journal.append(run.recording.answer(e.ContextRead, key)).text
-    text = prompts.failure_report(run.spec, (task for task in run.state.tasks.values() if not task.superseded), failed)
-    return run.journal.append(e.ContextRead(key=key, task=failed.id, text=text, reads=[])).text
+    tasks = (task for task in run.state.tasks.values() if not task.superseded)
+    return run.read_context(key, failed.id, lambda: prompts.failure_report(run.spec, tasks, failed))
 
 
 def _schema(run: ActiveRun) -> dict[str, Any]:

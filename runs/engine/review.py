@@ -43,7 +43,10 @@ def review(run: ActiveRun, question: Question, content: C) -> tuple[C, e.Approva
 def approve_or_stop(run: ActiveRun, question: Question, content: C) -> tuple[C, e.ApprovalDecided]:
     """As `review`, for the kinds whose rejection ends the run."""
     content, decided = review(run, question, content)
-    if decided.decision == "reject":
+    if decided.decision != "approve" and (decided.decision, question.kind) != ("revise", "plan"):
+        if run.recording and not run.state.stop:
+            # Other branches ran while the reviewer thought, so the recorded stop comes only once they have.
+            raise Parked
         failure = Failure(code=decided.code or "APPROVAL_REJECTED", message=rejection(decided, f"the {question.kind}"))
         run.stop("rejected", failure)
         raise Failed.again(failure)

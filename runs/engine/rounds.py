@@ -17,7 +17,10 @@ def start_next_round(run: ActiveRun) -> bool:
     if not ready or state.stop:
         return False
     number = len(state.rounds) + 1
-    if state.rounds:
+    # A fork's first round follows the work that it reuses.
+    before = [state.tasks[each] for each in state.rounds[-1].tasks] if state.rounds else state.tasks.values()
+    ended = [task for task in before if task.ended]
+    if state.rounds or ended:
         finished = [
             TaskOutcome(
                 id=task.id,
@@ -25,7 +28,7 @@ def start_next_round(run: ActiveRun) -> bool:
                 status=task.status,
                 excerpt=excerpt(task.error.message if task.error else task.output or "", EXCERPT_CHARS),
             )
-            for task in map(state.tasks.__getitem__, state.rounds[-1].tasks)
+            for task in ended
         ]
         content = RoundContent(round=number, finished=finished, next=ready)
         try:

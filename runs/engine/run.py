@@ -1,7 +1,7 @@
 """One run while a worker drives it: what every stage shares, and the one way to stop."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ from runs.engine.outcomes import Failed, Parked
 from runs.engine.recording import Recording
 from runs.engine.request import RunSpec
 from runs.engine.roster import Roster
-from runs.engine.state import RunState, Spend
+from runs.engine.state import RunState, Spend, TaskState
 from teams.llm.provider import ProviderSpec
 from teams.policies import EgressPolicy
 from teams.tools.connector import ConnectorSpec
@@ -45,6 +45,7 @@ class ActiveRun:
         self.toolbox = Toolbox(resources.workspace, resources.connectors)
         self.recording = Recording(resources.source) if spec.replay_of else None
         self.agent_slots: dict[str, asyncio.Semaphore] = {}
+        self.behind_a_failure: set[TaskState] = set()
         self.handing_over = False
         self._in_flight: set[asyncio.Timeout] = set()
         self._news = asyncio.Event()
@@ -62,13 +63,17 @@ class ActiveRun:
         state = self.state
         if state.stop is None or (status in e.INTERRUPTING and not state.interrupted):
             self.journal.append(e.RunStopping(status=status, error=error))
-        for request in list(state.pending_approvals.values()):
-            self.journal.append(e.ApprovalWithdrawn(key=request.key, task=request.task))
+        self.withdraw_approvals()
         if state.interrupted:
             for scope in self._in_flight:
                 if not scope.expired():
                     scope.reschedule(0)
         self.announce()
+
+    def withdraw_approvals(self, under: str = "") -> None:
+        """Those that are pending, and whose key starts with `under`."""
+        for request in [each for key, each in self.state.pending_approvals.items() if key.startswith(under)]:
+            self.journal.append(e.ApprovalWithdrawn(key=request.key, task=request.task))
 
     def hand_over(self) -> None:
         """Start no new step, so that another worker can take the run with nothing repeated."""
@@ -76,17 +81,28 @@ class ActiveRun:
         self.announce()
 
     def admit_step(self) -> None:
-        """Called before each step that is not recorded yet. After a rejection, running tasks may still finish."""
-        stop = self.state.stop
-        if stop and (self.state.interrupted or stop.status != "rejected"):
-            raise Failed.again(stop.error)
+        """Called before each step that is not recorded yet. After a rejection, tasks may finish within budget."""
+        if stop := self.state.stop:
+            draining = stop.status == "rejected" and not self.state.interrupted
+            if failure := self._overspent() if draining else stop.error:
+                raise Failed.again(failure)
         if self.handing_over:
             raise Parked
 
     def enforce_budget(self) -> None:
-        settings = self.settings
-        if failure := overspent(self.state.spend, settings.max_token_budget, settings.max_cost_budget, "The run"):
+        if failure := self._overspent():
             self.stop("budget_exhausted", failure)
+
+    def _overspent(self) -> Failure | None:
+        return overspent(self.state.spend, self.settings.max_token_budget, self.settings.max_cost_budget, "The run")
+
+    def read_context(self, key: str, task: str, read: Callable[[], str], reads: Sequence[str] = ()) -> str:
+        """Text for a prompt that depends on how far other tasks have come, which makes reading it a step."""
+        if recorded := self.journal.find(e.ContextRead, key):
+            return recorded.text
+        if self.recording:
+            return self.journal.append(self.recording.answer(e.ContextRead, key)).text
+        return self.journal.append(e.ContextRead(key=key, task=task, text=read(), reads=list(reads))).text
 
     def warn(self, key: str, code: str, message: str, task: str | None = None) -> None:
         self.journal.once(e.Warned(key=key, task=task, code=code, message=message))

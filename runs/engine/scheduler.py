@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 
+from common.schema import Failure
 from runs.engine import events as e
 from runs.engine.outcomes import Parked
 from runs.engine.ready_queue import Agents, ReadyQueue
@@ -10,7 +11,11 @@ from runs.engine.rounds import start_next_round
 from runs.engine.run import ActiveRun
 from runs.engine.state import WAITING, TaskState
 from runs.engine.strategies import STRATEGIES, Candidates, Choice, criticality
-from runs.engine.task_runner import run_task
+from runs.engine.task_runner import fail_dependents, finish, run_task
+
+NOBODY_LEFT = Failure(
+    code="NO_ELIGIBLE_AGENT", message="No agent meets its requirements any more. A connector or a tool has changed."
+)
 
 
 async def execute(run: ActiveRun) -> None:
@@ -62,6 +67,8 @@ class Scheduler:
         """At the start, and when a revision changes the graph."""
         state = self._state
         self._revisions = len(state.revisions)
+        # In a replay, a task that is parked on no approval may have been waiting for this revision.
+        self._parked = {task: approvals for task, approvals in self._parked.items() if approvals}
         self._queue = ReadyQueue(criticality(state.tasks) if self._strategy.critical_first else {})
         for task in [*state.became_ready, *state.tasks.values()]:
             unsettled = task.failed_by_itself and not task.superseded and task not in self._settled
@@ -73,7 +80,12 @@ class Scheduler:
     def _enqueue(self, task: TaskState) -> None:
         if task.status == "pending" and self._this_round is not None and task.id not in self._this_round:
             return
-        self._queue.push(task, (task.assignee,) if task.assignee else self._run.roster.eligible(task.spec.requires))
+        if agents := (task.assignee,) if task.assignee else self._run.roster.eligible(task.spec.requires):
+            self._queue.push(task, agents)
+            return
+        if not task.ended:
+            finish(self._run, task, "failed", NOBODY_LEFT)
+        fail_dependents(self._run, task)
 
     def _admit(self) -> None:
         run, state = self._run, self._state
@@ -101,7 +113,7 @@ class Scheduler:
         run = self._run
         if run.recording:
             try:
-                run.journal.append(run.recording.answer(e.TaskAssigned, task.key))
+                run.journal.append(run.recording.assignment(task.key, len(self._state.revisions)))
             except Parked:
                 self._parked[task] = ()
             return task.assigned

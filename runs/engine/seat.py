@@ -84,9 +84,14 @@ class Seat:
 
     def count_recorded(self, kind: type[e.Event], finished: e.Event) -> None:
         """Take a step that ran before a resume off the agent's time. Waiting for people or a worker is free."""
-        if self._deadline is not None and (started := self.run.journal.find(kind, finished.key)):
-            self._deadline -= max(0, finished.at - max(started.at, self._counted_until)) / 1000
-            self._counted_until = max(self._counted_until, finished.at)
+        timed = [seat for seat in self.chain if seat._deadline is not None]
+        if not timed or not (started := self.run.journal.find(kind, finished.key)):
+            return
+        began = max(started.at, self.run.state.last_wait_before(finished))
+        for seat in timed:
+            assert seat._deadline is not None
+            seat._deadline -= max(0, finished.at - max(began, seat._counted_until)) / 1000
+            seat._counted_until = max(seat._counted_until, finished.at)
 
     def _seconds_left(self) -> float | None:
         deadlines = [seat._deadline for seat in self.chain if seat._deadline is not None]

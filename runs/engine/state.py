@@ -1,5 +1,6 @@
 """Where a run stands. Applying its events in order is the only way this changes, live and on resume."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
@@ -100,6 +101,7 @@ class RunState:
         self.messages: list[e.AgentMessage] = []
         self.files = dict(spec.attachments)
         self.active_ms = 0.0
+        self._waits_ended: defaultdict[str | None, list[float]] = defaultdict(list)
         self._last_active_at: float | None = None
         self._budgets_of: dict[str, list[str]] = {}
 
@@ -124,6 +126,7 @@ class RunState:
                 self.pending_approvals[event.key] = event
             case e.ApprovalDecided() | e.ApprovalWithdrawn():
                 self.pending_approvals.pop(event.key, None)
+                self._waits_ended[event.task].append(event.at)
             case _:
                 self._apply_to_run(event)
 
@@ -136,8 +139,15 @@ class RunState:
         """The tasks as they stand after every revision."""
         return [task.spec for task in self.tasks.values() if not task.superseded]
 
+    def last_wait_before(self, event: e.Event) -> float:
+        """When the event's task last stopped waiting for a reviewer, or the run for a worker."""
+        waits = (self._waits_ended[event.task], self._waits_ended[None])
+        return max((ends[count - 1] for ends in waits if (count := bisect_right(ends, event.at))), default=0)
+
     def _apply_to_run(self, event: e.Event) -> None:
         match event:
+            case e.RunStarted():
+                self._waits_ended[None].append(event.at)
             case e.RunRouted():
                 self.route = event
             case e.PlanMade():
@@ -201,7 +211,8 @@ class RunState:
         self.revisions.append(event)
         patch = event.patch
         for task in self.tasks.values():
-            if task.status in WAITING:
+            # Also a task that failed behind another, or the plan would name a task that is no longer in it.
+            if task.status in WAITING or not task.assigned:
                 task.spec = patch.applied_to(task.spec)
                 task.assignee = task.assignee if task.assigned else task.spec.assignee
                 self.changed.add(task)

@@ -69,6 +69,19 @@ def schema_faults(schema: dict[str, Any], value: Any) -> list[str]:
     return [f"{error.json_path}: {_shortened(error.message)}" for error in errors]
 
 
+def read_structured(text: str, schema: dict[str, Any]) -> tuple[Any, str]:
+    """The value in a reply, and why it does not fit the schema, if it does not."""
+    try:
+        value = read_json_reply(text)
+    except UnreadableReply as unreadable:
+        return None, str(unreadable)
+    return value, "; ".join(schema_faults(schema, value))
+
+
+def object_of(**properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
 def _timed_pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
     if isinstance(instance, str) and not regex.search(pattern, instance, timeout=PATTERN_TIMEOUT_S):
         yield ValidationError(f"{instance!r} does not match {pattern!r}")

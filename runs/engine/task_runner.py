@@ -35,7 +35,7 @@ async def run_task(run: ActiveRun, task: TaskState) -> None:
             )
     if task.status == "failed" and not run.state.stop:
         await try_to_repair(run, task)
-        _fail_dependents(run, task)
+        fail_dependents(run, task)
 
 
 def finish(run: ActiveRun, task: TaskState, status: e.TaskEnding, error: Failure) -> None:
@@ -100,14 +100,18 @@ def _verification(run: ActiveRun, task: TaskState) -> Verify | None:
     return run.settings.verify
 
 
-def _fail_dependents(run: ActiveRun, cause: TaskState) -> None:
+def fail_dependents(run: ActiveRun, cause: TaskState) -> None:
+    """Each task is visited once however many fail before it. One whose output a person gave shields its own."""
     assert cause.error
     message = f'It never ran, because "{cause.spec.title}" failed: {cause.error.message[:500]}'
     error = Failure(code=DEPENDENCY_FAILED, message=message)
-    reached, behind = set(cause.dependents), list(cause.dependents)
+    behind = list(cause.dependents)
     for task in behind:
-        if task.status in WAITING and not run.state.stop:
-            finish(run, task, "failed", error)
-        fresh = [dependent for dependent in task.dependents if dependent not in reached]
-        reached.update(fresh)
-        behind.extend(fresh)
+        if task.status == "completed" or task in run.behind_a_failure:
+            continue
+        run.behind_a_failure.add(task)
+        behind.extend(task.dependents)
+        # Which failure or stop reached it first was a matter of timing.
+        reason = run.recording.failure_of(task.key) if run.recording else error
+        if reason and task.status in WAITING and not run.state.stop:
+            finish(run, task, "failed", reason)

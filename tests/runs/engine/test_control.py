@@ -140,3 +140,55 @@ async def test_a_call_that_is_cut_short_is_charged_for_what_it_streamed(engine):
 
     run = await engine.drive(spec_of([task("A")]), on_event=cancel_at_the_first_word)
     assert (run.status, run.state.spend.output_tokens > 0, run.state.spend.estimated) == ("cancelled", True, True)
+
+
+async def test_the_budget_still_holds_for_tasks_that_finish_after_a_rejection(engine):
+    def reject(driven, event):
+        if isinstance(event, e.ModelStarted) and driven.state.pending_approvals:
+            driven.run.receive(driven.decision("reject"))
+
+    engine.stub.script([says("", *(calls_tool("memory_write", key="a", value=n) for n in range(9)))])
+    settings = {"approvals": {"task": {"priorities": ["high"]}}, "maxTokenBudget": 200}
+    spec = spec_of([task("Risky", priority="high"), task("Safe")], [{"name": "a", "tools": ["memory_write"]}], settings)
+    run = await engine.drive(spec, on_event=reject)
+    assert (run.status, run.task("Safe").error.code, len(engine.prompts())) == ("rejected", "TOKEN_BUDGET_EXCEEDED", 2)
+
+
+async def test_a_delegates_wait_for_approval_is_not_taken_off_its_callers_time(engine):
+    write = calls_tool("file_write", path="a.txt", content="a")
+    delegate = calls_tool("delegate_to_agent", target_agent="coder", prompt="Write it.")
+    engine.stub.script([says("lead", delegate, write, "Done"), says("coder", write, "Written")])
+    lead = {"name": "lead", "tools": ["delegate_to_agent", "file_write"], "timeoutMs": 60_000}
+    run = await engine.drive(spec_of([task("A", assignee="lead")], [lead, {"name": "coder", "tools": ["file_write"]}]))
+    for event in run.events:
+        event.at -= 86_400_000
+    run = await engine.resume(run, run.decision())
+    assert (await engine.resume(run, run.decision())).status == "ok"
+
+
+async def test_an_attempt_that_fails_withdraws_the_approvals_it_was_waiting_for(engine):
+    write = calls_tool("file_write", path="a.txt", content="a")["toolCalls"]
+    delegate = calls_tool("delegate_to_agent", target_agent="coder", prompt="Think.")["toolCalls"]
+    engine.stub.script([says("lead", {"toolCalls": [*write, *write, *delegate]}, {"toolCalls": write})])
+    lead = {"name": "lead", "tools": ["delegate_to_agent", "file_write"], "maxTokenBudget": 200}
+    tasks = [task("A", assignee="lead"), task("B", assignee="coder", priority="high")]
+    spec = spec_of(tasks, [lead, "coder"], {"approvals": {"task": {"priorities": ["high"]}}})
+    run = await engine.drive(spec)
+    run = await engine.resume(run, run.decision(index=1))
+    assert run.task("A").error.code == "TOKEN_BUDGET_EXCEEDED"
+    assert [request.task for request in run.state.pending_approvals.values()] == ["b"]
+
+
+async def test_only_a_plan_can_be_sent_back_so_anything_else_is_not_approved_by_that(engine):
+    run = await engine.drive(spec_of([task("A")], settings={"approvals": {"task": True}}))
+    assert ((await engine.resume(run, run.decision("revise"))).status, engine.prompts()) == ("rejected", [])
+
+
+async def test_a_task_whose_last_eligible_agent_lost_its_tool_fails_the_run(engine):
+    needs = {"requiredTools": ["file_read"]}
+    spec = spec_of([task("A", requires=needs), task("B", "A")], [{"name": "reader", "tools": ["file_read"]}])
+    spec.team.agents[0].tools = []
+    run = await engine.drive(spec)
+    assert (run.status, run.task("A").error.code, run.statuses["B"]) == ("error", "NO_ELIGIBLE_AGENT", "failed")
+    for position in range(len(run.events)):
+        assert (await engine.drive(spec, run.events[:position])).statuses == run.statuses

@@ -3,6 +3,7 @@ from itertools import pairwise
 import pytest
 
 from runs.engine import events as e
+from runs.engine.validation import check_plan
 from tests.support.engine import says, spec_of
 from tests.support.teams import task
 
@@ -71,3 +72,11 @@ async def test_a_revision_needs_approval_if_the_plan_did(engine, decision, ends)
     assert (run.of(e.ApprovalRequested)[-1].kind, run.statuses["Write"]) == ("revision", "blocked")
     run = await engine.resume(run, run.decision(decision))
     assert (run.status, engine.models_called().count("coordinator")) == (ends, 1)
+
+
+async def test_the_plan_stays_whole_when_a_superseded_task_has_a_dependent_that_already_failed(engine):
+    patch = {"add": [task("Mirror")], "supersede": [{"task": "Fetch", "by": "Mirror"}]}
+    tasks = [task("Hopeless"), task("Fetch"), task("Join", "Hopeless", "Fetch")]
+    engine.stub.script([says("coordinator", {}, patch), BREAKS, says("", {"status": 400}, when="Task: Hopeless")])
+    run = await engine.drive(spec_of(tasks, settings={"recovery": {"mode": "repairable"}, "maxConcurrency": 1}))
+    assert check_plan(run.state.live_plan(), run.run.roster).faults == []

@@ -56,3 +56,32 @@ async def test_a_run_that_ended_badly_replays_to_the_same_end(engine, stop):
     replay = await engine.replay(run)
     assert run.status != "ok"
     assert (replay.status, replay.ending.error, replay.statuses) == (run.status, run.ending.error, run.statuses)
+
+
+@pytest.mark.parametrize("approvals", [{"task": {"priorities": ["high"]}}, {"round": True}, {"plan": True}])
+async def test_a_rejected_run_replays_the_work_that_was_done_before_the_rejection(engine, approvals):
+    tasks = [task("Risky", priority="high"), task("Safe"), task("Later", "Safe")]
+    run = await engine.drive(spec_of(tasks, settings={"approvals": approvals}))
+    run = await engine.resume(run, run.decision("reject"))
+    replay = await engine.replay(run)
+    assert (replay.status, replay.statuses, replay.ending.output) == ("rejected", run.statuses, run.ending.output)
+
+
+async def test_a_task_behind_two_failures_names_the_same_cause_in_a_replay(engine):
+    plan = [task("Slow"), task("Quick"), task("Join", "Slow", "Quick")]
+    slow = says("", {"status": 400, "delayMs": 150}, when="Task: Slow")
+    engine.stub.script([says("coordinator", plan, "Answer"), slow, says("", {"status": 400})])
+    run = await engine.drive(spec_of(goal="Go", settings={"mode": "team"}))
+    replay = await engine.replay(run)
+    assert (replay.ending.output, replay.task("Join").error) == ("Answer", run.task("Join").error)
+
+
+@pytest.mark.parametrize(
+    "change", [{"supersede": [{"task": "Queued"}]}, {"reassign": [{"task": "Queued", "assignee": "writer"}]}]
+)
+async def test_a_revision_of_a_task_that_was_waiting_for_a_slot_replays(engine, change):
+    tasks = [task("Slow", description="[[sleep 300]]"), task("Breaks"), task("Queued")]
+    engine.stub.script([says("coordinator", change), says("", {"status": 400}, when="Task: Breaks")])
+    run = await engine.drive(spec_of(tasks, settings={"recovery": {"mode": "repairable"}, "maxConcurrency": 2}))
+    replay = await engine.replay(run)
+    assert (len(replay.state.revisions), replay.ending.error, replay.statuses) == (1, run.ending.error, run.statuses)
