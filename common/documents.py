@@ -1,44 +1,28 @@
 """The JSON and YAML that users send and get. What is read is within the limits, and cleaned."""
 
 import json
+from collections import Counter
 from typing import Any
 
 import yaml
 
+from common import plain_yaml
 from common.errors import Refusal, TooLarge
 from common.limits import enforce_limit, limits
 from common.text import clean
 
 
-class PlainYaml(yaml.SafeLoader):
-    """YAML that yields only what JSON can hold, so a date stays the text it was typed as."""
-
-
-PlainYaml.add_constructor("tag:yaml.org,2002:timestamp", PlainYaml.construct_yaml_str)  # type: ignore[type-var]
-for _tag in ("binary", "set"):
-    PlainYaml.add_constructor(f"tag:yaml.org,2002:{_tag}", PlainYaml.construct_undefined)  # type: ignore[type-var]
-
-
-class ReadableYaml(yaml.CSafeDumper):
-    """Text of several lines is written as a block."""
-
-
-def _represent_text(dumper: Any, text: str) -> Any:
-    # YAML reads these three as line breaks unless they are escaped.
-    style = '"' if set(text) & set("\x85\u2028\u2029") else "|" if "\n" in text else None
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-ReadableYaml.add_representer(str, _represent_text)
+def write_json(document: Any) -> str:
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
 def write_yaml(document: Any, width: int = 120) -> str:
-    return yaml.dump(document, Dumper=ReadableYaml, sort_keys=False, allow_unicode=True, width=width)
+    return yaml.dump(document, Dumper=plain_yaml.Dumper, sort_keys=False, allow_unicode=True, width=width)
 
 
 def read_json(source: bytes | str) -> Any:
     try:
-        return _checked(json.loads(source))
+        return _checked(json.loads(source, object_pairs_hook=_without_repeats))
     except RecursionError:
         return _refuse_nesting()
     except ValueError as error:
@@ -53,11 +37,19 @@ def read_document(source: bytes | str) -> Any:
         if refusal.code != "INVALID_JSON":
             raise
     try:
-        return _checked(yaml.load(source, PlainYaml))
+        return _checked(yaml.load(source, plain_yaml.Loader))
     except RecursionError:
         return _refuse_nesting()
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError) as error:  # LookupError is for `!!bool maybe`.
         raise Refusal(f"This is neither JSON nor YAML: {error}", code="INVALID_FILE") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise plain_yaml.repeated_key(key, "in one object")
+    return fields
 
 
 def _checked(document: Any) -> Any:

@@ -63,6 +63,8 @@ def issues_from(errors: Iterable[Mapping[str, Any]]) -> list[Issue]:
 def _in_plain_words(error: Mapping[str, Any]) -> str:
     if error["type"] == "extra_forbidden":
         return "Unknown field"
+    if error["type"] == "string_type" and isinstance(error.get("input"), int | float):
+        return "Input should be text. Put it in quotes"
     if error.get("ctx", {}).get("pattern") == PLAIN_NAME:
         return "It cannot hold a slash, a line break or an invisible character"
     return str(error["msg"]).removeprefix("Value error, ")

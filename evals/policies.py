@@ -1,11 +1,10 @@
 """Saved gate policies."""
 
-import yaml
 from django.contrib.auth.models import User
 
 from common.access import OPERATE, require
 from common.db import write_transaction
-from common.documents import read_document
+from common.documents import read_document, write_yaml
 from common.errors import NotFound
 from common.schema import Spec
 from common.text import clean, excerpt
@@ -25,7 +24,7 @@ def read_policy(source: str) -> Policy:
 def policy_text(policy: Policy) -> str:
     """YAML, or nothing for a policy that only errors can fail."""
     settings = policy.to_json()
-    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None) if settings else ""
+    return write_yaml(settings) if settings else ""
 
 
 def get_policy(name: str) -> SavedPolicy:

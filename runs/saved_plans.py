@@ -1,6 +1,5 @@
 """Plans kept under a name. The pages and the API both change them here."""
 
-import json
 from typing import Any, Literal
 
 import orjson
@@ -12,7 +11,7 @@ from django.utils.http import content_disposition_header
 
 from common.access import OPERATE, require
 from common.db import write_transaction
-from common.documents import write_yaml
+from common.documents import write_json, write_yaml
 from common.errors import Conflict, NotFound, Refusal
 from common.text import clean, digest
 from runs.engine.plan import Plan
@@ -76,10 +75,7 @@ def delete_plan(saved: SavedPlan, user: User) -> None:
 
 
 def download(name: str, plan: Plan, file_format: FileFormat) -> HttpResponse:
-    if file_format == "yaml":
-        text = write_yaml(plan.to_json())
-    else:
-        text = json.dumps(plan.to_json(), indent=2, ensure_ascii=False) + "\n"
+    text = (write_yaml if file_format == "yaml" else write_json)(plan.to_json())
     disposition = content_disposition_header(as_attachment=True, filename=f"{name}.{file_format}")
     return HttpResponse(text, f"application/{file_format}", headers={"Content-Disposition": disposition})
 

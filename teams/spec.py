@@ -228,6 +228,12 @@ class OrchestratorSpec(TeamPart):
     require_consequential_confirmation: bool = False
 
 
+def _laid_over(team: dict[str, Any], wrapper: dict[str, Any]) -> dict[str, Any]:
+    """Setting by setting, so that a wrapper's `orchestrator` does not drop the approvals in the team's."""
+    both = [name for name, value in wrapper.items() if isinstance(value, dict) and isinstance(team.get(name), dict)]
+    return team | wrapper | {name: team[name] | wrapper[name] for name in both}
+
+
 class TeamSpec(TeamPart):
     """Reads a bare team, and the `{team, orchestrator, coordinator}` wrapper."""
 
@@ -245,7 +251,7 @@ class TeamSpec(TeamPart):
             return data
         data = dict(data)
         if isinstance(data.get("team"), dict):
-            data = {**data.pop("team"), **data}
+            data = _laid_over(data.pop("team"), data)
         if "maxConcurrency" in data and isinstance(orchestrator := data.get("orchestrator", {}), dict):
             data["orchestrator"] = {"maxConcurrency": data.pop("maxConcurrency"), **orchestrator}
         if isinstance(data.get("agents"), list):

@@ -1,14 +1,13 @@
 """A team as the text of a file."""
 
-import json
 from typing import Any
 
-from common.documents import write_yaml
+from common.documents import write_json, write_yaml
 from teams.spec import TeamSpec
 
 
 def as_json(team: TeamSpec) -> str:
-    return json.dumps(_name_first(team), indent=2, ensure_ascii=False) + "\n"
+    return write_json(_name_first(team))
 
 
 def as_yaml(team: TeamSpec) -> str:

@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any, Literal
 
-import yaml
-
-from common.documents import read_document, read_json
+from common.documents import read_document, read_json, write_json, write_yaml
 from common.errors import Issue, Refusal, TooLarge
 from common.limits import enforce_limit
 from common.schema import MOST_ISSUES
@@ -54,9 +52,7 @@ def write_set_file(header: SetHeader, cases: list[CaseSpec], file_format: SetFor
     if file_format == "jsonl":
         return "".join(json.dumps(case.to_json(), ensure_ascii=False) + "\n" for case in cases)
     document = EvalSetSpec.model_construct(**dict(header), cases=cases).to_json()
-    if file_format == "yaml":
-        return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
-    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    return write_yaml(document) if file_format == "yaml" else write_json(document)
 
 
 def _document(document: Any) -> dict[str, Any]:
