@@ -76,11 +76,12 @@ def _fork_spec(run: Run, request: ForkRequest, user: User | None) -> RunSpec:
     state = RunState(source)
     for event in events:
         state.apply(event)
+    version = source.team_version
     if request.latest_team:
         latest = get_team(source.team.name)
         team, version = latest.spec, latest.version
     else:
-        team, version = with_saved_restrictions(source.team, user), source.team_version
+        team = with_saved_restrictions(source.team, user)
     fresh = {"team": team, "team_version": version, "plan_only": False, "replay_of": None, "unattended": None}
     if request.task is None and not state.tasks:
         return _from_the_start(source, team).model_copy(update=fresh)

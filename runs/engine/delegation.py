@@ -5,9 +5,11 @@ from collections.abc import Awaitable, Callable
 
 from runs.engine import events as e
 from runs.engine.outcomes import Failed
+from runs.engine.review import rejection, review
 from runs.engine.seat import Seat
 from runs.engine.step import RunTool, Step
 from runs.engine.structured import object_of
+from teams.policies import TaskMatch
 from teams.spec import AgentSpec
 from teams.tools.catalog import DELEGATION_TOOL
 from teams.tools.types import Arguments, ToolResult
@@ -23,6 +25,10 @@ def delegation_tool(caller: Seat, converse: Callable[[Seat, str, str], Awaitable
             return step.failed(f"There is no agent {arguments['target_agent']}. The team is: {', '.join(others)}.")
         if reason := _refusal(caller, target):
             return step.failed(reason)
+        if _is_gated(caller, target):
+            decided = review(run, step.question("tool", "approval"), step.content(arguments))[1]
+            if decided.decision != "approve":
+                return step.failed(f"This call did not run. {rejection(decided, 'it')}")
         try:
             async with slot:
                 seat = Seat(run, f"{step.key}/agent", target, "delegated", caller.task, caller)
@@ -40,6 +46,12 @@ def delegation_tool(caller: Seat, converse: Callable[[Seat, str, str], Awaitable
         prompt={"type": "string", "minLength": 1, "description": "All that the agent needs: it sees nothing else."},
     )
     return RunTool(DELEGATION_TOOL.name, DELEGATION_TOOL.description, parameters, delegate, converses=True)
+
+
+def _is_gated(caller: Seat, target: AgentSpec) -> bool:
+    """Where an agent's tasks need approval, so does work that reaches it by delegation."""
+    wanted = caller.run.settings.approvals.task
+    return isinstance(wanted, TaskMatch) and target.name.casefold() in map(str.casefold, wanted.agents)
 
 
 def _refusal(caller: Seat, target: AgentSpec) -> str:

@@ -48,7 +48,7 @@ async def try_to_repair(run: ActiveRun, failed: TaskState) -> None:
     try:
         patch = await _approved_patch(run, failed, key)
         # Other tasks ran on while the coordinator and the reviewer took their time.
-        run.journal.append(e.PlanRevised(key=key, task=failed.id, patch=_checked(run, failed, patch)))
+        run.journal.append(e.PlanRevised(key=key, task=failed.id, patch=_checked(run, failed, patch, "final")))
     except (Failed, Refusal, UnreadableReply) as error:
         run.warn(key, "PLAN_NOT_REPAIRED", f"The plan was not repaired: {error}", failed.id)
 
@@ -73,11 +73,11 @@ async def _propose(run: ActiveRun, failed: TaskState, key: str) -> PlanPatch:
     async with Conversation(seat, prompts.coordinator_prompt(run.roster, prompts.PATCH_FORMAT)) as conversation:
         text = await conversation.say(_report(run, failed, key), schema)
         try:
-            patch = _read_patch(run, failed, text)
+            patch = _checked(run, failed, _read_patch(run, text), "first")
         except (Refusal, UnreadableReply) as fault:
             text = await conversation.say(prompts.plan_repair(str(fault)), schema)
             try:
-                patch = _read_patch(run, failed, text)
+                patch = _checked(run, failed, _read_patch(run, text), "repaired")
             except (Refusal, UnreadableReply) as fault:
                 raise Failed("COORDINATOR_PLAN_INVALID", str(fault)) from None
     if not (patch.add or patch.reassign or patch.supersede):
@@ -101,7 +101,7 @@ def _schema(run: ActiveRun) -> dict[str, Any]:
     return {"title": "patch", **fields}
 
 
-def _read_patch(run: ActiveRun, failed: TaskState, text: str) -> PlanPatch:
+def _read_patch(run: ActiveRun, text: str) -> PlanPatch:
     proposal = Proposal.parse(read_json_reply(text, repair=True, wanted=lambda value: isinstance(value, dict)))
     tasks, faults = read_tasks(proposal.add)
     if faults:
@@ -111,7 +111,7 @@ def _read_patch(run: ActiveRun, failed: TaskState, text: str) -> PlanPatch:
     # An added task may take over the title of the one that it supersedes.
     old = {title_key(task.title): task.id for task in existing}
     new = old | {title_key(task.title): task.id for task in added}
-    patch = PlanPatch(
+    return PlanPatch(
         reason=proposal.reason,
         add=added,
         reassign={old.get(title_key(each.task), each.task): each.assignee for each in proposal.reassign},
@@ -120,10 +120,9 @@ def _read_patch(run: ActiveRun, failed: TaskState, text: str) -> PlanPatch:
             for each in proposal.supersede
         },
     )
-    return _checked(run, failed, patch)
 
 
-def _checked(run: ActiveRun, failed: TaskState, patch: PlanPatch) -> PlanPatch:
+def _checked(run: ActiveRun, failed: TaskState, patch: PlanPatch, moment: str) -> PlanPatch:
     """The patch with agents' names as the team spells them, if the plan that results is valid."""
     _check_allowance(run, len(patch.add))
     kept = [task for task in run.state.tasks.values() if not task.superseded and task.id not in patch.supersede]
@@ -131,24 +130,26 @@ def _checked(run: ActiveRun, failed: TaskState, patch: PlanPatch) -> PlanPatch:
     added = [patch.applied_to(task) for task in patch.add]
     begun = [task.spec.model_copy(update={"depends_on": ()}) for task in kept if task.status not in WAITING]
     checked = check_plan([*added, *waiting, *begun], run.roster)
-    if faults := [*_rewrites_history(run, failed, patch), *(Issue(fault.message) for fault in checked.faults)]:
-        raise Refusal(issues=faults)
+    key = f"{failed.key}/replan/check/{moment}"
+    too_late = run.read_context(key, failed.id, lambda: "\n".join(_rewrites_history(run, failed, patch)))
+    if faults := [*too_late.splitlines(), *(fault.message for fault in checked.faults)]:
+        raise Refusal(issues=[Issue(fault) for fault in faults])
     assignees = {task.id: task.assignee for task in checked.tasks}
     reassign = {task: agent for task in patch.reassign if (agent := assignees.get(task))}
     return patch.model_copy(update={"add": checked.tasks[: len(added)], "reassign": reassign})
 
 
-def _rewrites_history(run: ActiveRun, failed: TaskState, patch: PlanPatch) -> Iterator[Issue]:
+def _rewrites_history(run: ActiveRun, failed: TaskState, patch: PlanPatch) -> Iterator[str]:
     tasks = run.state.tasks
     for task_id in [*patch.reassign, *(each for each in patch.supersede if each != failed.id)]:
         if task_id not in tasks:
-            yield Issue(f'There is no task "{task_id}"')
+            yield f'There is no task "{task_id}"'
         elif tasks[task_id].status not in WAITING or tasks[task_id].assigned:
-            yield Issue(f'"{tasks[task_id].spec.title}" has already started, so it cannot be changed')
+            yield f'"{tasks[task_id].spec.title}" has already started, so it cannot be changed'
     relied_on = {*patch.supersede.values(), *(parent for task in patch.add for parent in task.depends_on)}
     for task in tasks.values():
         if task.id in relied_on and task.id not in patch.supersede and task.status in ("failed", "skipped"):
-            yield Issue(f'Nothing can depend on "{task.spec.title}", which did not complete')
+            yield f'Nothing can depend on "{task.spec.title}", which did not complete'
 
 
 def _check_allowance(run: ActiveRun, adding: int) -> None:

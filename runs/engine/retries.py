@@ -2,9 +2,10 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from teams.llm.client import call_model, provider_slot
+from teams.llm.messages import estimate_tokens, tokens_in
 from teams.llm.provider import ProviderSpec
 from teams.llm.types import ModelError, ModelRequest, Reply, Usage
 from teams.policies import EgressPolicy
@@ -34,16 +35,25 @@ def timed_out(milliseconds: float) -> ModelError:
 
 
 async def call_with_retries(
-    provider: ProviderSpec, request: ModelRequest, egress: Sequence[EgressPolicy]
-) -> tuple[Reply, Usage]:
-    """A call that belongs to no run, such as an eval's judge."""
+    provider: ProviderSpec, request: ModelRequest, egress: Sequence[EgressPolicy], charge: Callable[[Usage], None]
+) -> Reply:
+    """A call that belongs to no run, such as an eval's judge. Each try is charged, whether or not it succeeds."""
     failures = 0
+    heard: list[int] = []
     while True:
+        heard.clear()
         try:
             async with provider_slot(provider), asyncio.timeout(CALL_TIMEOUT_MS / 1000):
-                return await call_model(provider, request, lambda kind, text: None, egress)
+                reply, usage = await call_model(provider, request, lambda kind, text: heard.append(len(text)), egress)
         except (ModelError, TimeoutError) as raised:
             error = raised if isinstance(raised, ModelError) else timed_out(CALL_TIMEOUT_MS)
+        else:
+            charge(usage)
+            return reply
+        if error.usage:
+            charge(error.usage)
+        elif heard:
+            charge(Usage(input_tokens=estimate_tokens(request.messages), output_tokens=tokens_in(sum(heard))))
         failures += 1
         if (delay := call_delay_ms(error, failures, OrchestratorSpec().max_call_retries)) is None:
             raise error

@@ -192,3 +192,14 @@ async def test_a_task_whose_last_eligible_agent_lost_its_tool_fails_the_run(engi
     assert (run.status, run.task("A").error.code, run.statuses["B"]) == ("error", "NO_ELIGIBLE_AGENT", "failed")
     for position in range(len(run.events)):
         assert (await engine.drive(spec, run.events[:position])).statuses == run.statuses
+
+
+@pytest.mark.parametrize(("decision", "calls"), [("approve", 1), ("reject", 0)])
+async def test_delegating_to_an_agent_whose_tasks_need_approval_needs_one_too(engine, decision, calls):
+    engine.stub.script([says("lead", calls_tool("delegate_to_agent", target_agent="deployer", prompt="Ship."), "Done")])
+    agents = [{"name": "lead", "tools": ["delegate_to_agent"]}, "deployer"]
+    settings = {"approvals": {"task": {"agents": ["Deployer"]}}}
+    run = await engine.drive(spec_of([task("A", assignee="lead")], agents, settings))
+    assert (run.status, engine.prompts("deployer")) == ("run.suspended", [])
+    run = await engine.resume(run, run.decision(decision))
+    assert (run.status, len(engine.prompts("deployer")), (await engine.replay(run)).status) == ("ok", calls, "ok")

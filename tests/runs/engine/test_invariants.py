@@ -83,6 +83,7 @@ async def exercise(engine, spec, stop):
 
     whole = await engine.drive(spec, on_event=stop_in_time)
     check(whole)
+    assert outcome(await engine.replay(whole), whole.state.tasks) == outcome(whole, whole.state.tasks)
     stopped_at = whole.state.stop.seq if whole.state.stop else 0
     for position in range(len(whole.events)):
         resumed = await engine.drive(spec, whole.events[:position])
@@ -98,7 +99,7 @@ async def exercise(engine, spec, stop):
     await close_clients()
 
 
-def test_the_scheduler_keeps_its_promises_and_a_resume_changes_nothing(stub, tmp_path):
+def test_the_scheduler_keeps_its_promises_and_a_resume_or_a_replay_changes_nothing(stub, tmp_path):
     stub.script(RULES)
 
     @settings(max_examples=60)

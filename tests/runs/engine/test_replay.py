@@ -85,3 +85,13 @@ async def test_a_revision_of_a_task_that_was_waiting_for_a_slot_replays(engine, 
     run = await engine.drive(spec_of(tasks, settings={"recovery": {"mode": "repairable"}, "maxConcurrency": 2}))
     replay = await engine.replay(run)
     assert (len(replay.state.revisions), replay.ending.error, replay.statuses) == (1, run.ending.error, run.statuses)
+
+
+async def test_a_patch_that_came_too_late_is_too_late_in_a_replay(engine):
+    late = {"text": '{"supersede": [{"task": "Second"}]}', "delayMs": 300}
+    engine.stub.script([says("coordinator", late), says("", {"status": 400}, when="Task: Breaks")])
+    tasks = [task("Breaks", priority="high"), task("First"), task("Second", "First")]
+    run = await engine.drive(spec_of(tasks, settings={"recovery": {"mode": "repairable"}}))
+    replay = await engine.replay(run)
+    assert "already started" in run.of(e.Warned)[0].message
+    assert (replay.statuses, len(replay.of(e.ModelFinished))) == (run.statuses, len(run.of(e.ModelFinished)))
