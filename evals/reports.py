@@ -16,7 +16,7 @@ from evals.models import Change, Gate, GateStatus, Outcome, Sample, Setup
 from evals.progress import labels, lock_gate, spec_of
 from evals.statistics import aggregates
 from evals.verdict import decide
-from runs.trace_span import span_id
+from runs.trace_span import ROOT_ID, exported_id
 
 
 def finish(gate_id: str) -> None:
@@ -148,7 +148,7 @@ def _tokens(read: int, written: int) -> dict[str, int]:
 
 
 def _run_ref(run_id: str) -> dict[str, object]:
-    return {"runId": run_id, "attempt": 1, "traceId": run_id, "rootSpanId": span_id("run", "run", None)}
+    return {"runId": run_id, "attempt": 1, "traceId": run_id, "rootSpanId": exported_id(run_id, ROOT_ID)}
 
 
 def _run_id(gate: Gate) -> str:

@@ -1,9 +1,10 @@
 """Runs a sample's scorers on the event loop, so that a slow judge holds no thread."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import cache, lru_cache
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -80,16 +81,17 @@ class Scoring:
                 raise ScorerError(f"There is no provider called {provider_name}.")
             if not await in_database(self.claim.may_ask):
                 raise Skip("The eval stopped before the judge was asked.")
-            reply, usage = await self._unless_stopped(provider, request)
-            tokens = usage.input_tokens + usage.output_tokens
-            await in_database(lambda: self.claim.record_reply(key, reply, tokens, _cost(provider, request, usage)))
+            tries: list[Usage] = []
+            reply = await self._unless_stopped(self._call(provider, request, tries.append))
+            tokens = sum(usage.input_tokens + usage.output_tokens for usage in tries)
+            await in_database(lambda: self.claim.record_reply(key, reply, tokens, _cost(provider, request, tries)))
         recorded: dict[str, str] = self.claim.sample.replies[key]
         if "error" in recorded:
             raise ScorerError(recorded["error"])
         return recorded["text"]
 
-    async def _unless_stopped(self, provider: ProviderSpec, request: ModelRequest) -> tuple[dict[str, str], Usage]:
-        call, stop = asyncio.create_task(self._call(provider, request)), asyncio.create_task(self.stopped.wait())
+    async def _unless_stopped(self, asking: Coroutine[Any, Any, dict[str, str]]) -> dict[str, str]:
+        call, stop = asyncio.create_task(asking), asyncio.create_task(self.stopped.wait())
         try:
             await asyncio.wait([call, stop], return_when=asyncio.FIRST_COMPLETED)
             if not call.done():
@@ -99,16 +101,16 @@ class Scoring:
             call.cancel()
             stop.cancel()
 
-    async def _call(self, provider: ProviderSpec, request: ModelRequest) -> tuple[dict[str, str], Usage]:
+    async def _call(
+        self, provider: ProviderSpec, request: ModelRequest, charge: Callable[[Usage], None]
+    ) -> dict[str, str]:
         run = self.spec.run
         egress = [*server_policies(), *run.egress, *filter(None, [run.team.orchestrator.egress_policy])]
         try:
-            reply, usage = await call_with_retries(provider, request, egress)
+            reply = await call_with_retries(provider, request, egress, charge)
         except ModelError as error:
-            return {"error": f"{error.message} ({error.code})"}, error.usage or Usage()
-        return {"error": "The reply was cut off by the token limit."} if reply.truncated else {
-            "text": reply.text
-        }, usage
+            return {"error": f"{error.message} ({error.code})"}
+        return {"error": "The reply was cut off by the token limit."} if reply.truncated else {"text": reply.text}
 
 
 @lru_cache(32)
@@ -129,8 +131,8 @@ def _trace_loader(run_id: str) -> Callable[[], Trace] | None:
     return cache(lambda: Trace.of(spec, events))
 
 
-def _cost(provider: ProviderSpec, request: ModelRequest, usage: Usage) -> float | None:
-    if not (usage.input_tokens or usage.output_tokens):
+def _cost(provider: ProviderSpec, request: ModelRequest, tries: list[Usage]) -> float | None:
+    if not any(usage.input_tokens or usage.output_tokens for usage in tries):
         return 0
     price = price_of(provider, request.model)
-    return price.cost(usage) if price else None
+    return sum(map(price.cost, tries)) if price else None

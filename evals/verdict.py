@@ -18,14 +18,17 @@ def decide(report: Report, policy: Policy, baseline: Report | None = None, *, st
     """`strict` is for an eval that omaweb ran itself, where a check that could not be made is a failure."""
     scorers = [aggregate.scorer for aggregate in report.aggregates]
     rules = policy.rules(scorers)
-    if not rules and policy.baseline:
-        rules = [Rule(each.name) for each in scorers if policy.baseline.limit_for(each.name) is not None]
+    limits = policy.baseline.for_scorers(scorers) if policy.baseline else None
+    if not rules and limits:
+        rules = [Rule(each.name) for each in scorers if limits.limit_for(each.name) is not None]
     findings = [
         *_completeness(report),
         *(finding for rule in rules for finding in _threshold(report, rule, strict)),
         *_health(report, policy),
-        *_against_baseline(report, rules, policy.baseline, baseline, strict),
+        *_against_baseline(report, rules, limits, baseline, strict),
     ]
+    if strict and not rules:
+        findings.append("The policy sets no limit on any score, so only errors can fail this gate.")
     if policy.on_failure == "warn":
         findings = [f.message if isinstance(f, GateFailure) and f.kind in ABOUT_QUALITY else f for f in findings]
     failures = [finding for finding in findings if isinstance(finding, GateFailure)]

@@ -1,6 +1,7 @@
 """A run's spans, replayed through the OpenTelemetry SDK with their own ids and times."""
 
 import logging
+from collections.abc import Iterable, Iterator
 
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -16,13 +17,15 @@ from common.limits import limits
 from runs.engine.events import Event, ToolStarted
 from runs.models import Run
 from runs.otel_attributes import attributes_of, content_of, event_attributes, name_of, run_attributes
-from runs.receipt import exported_id
 from runs.trace import Span, Trace
-from runs.trace_content import redacted, without_content
+from runs.trace_content import redacted_journal, without_content
+from runs.trace_span import exported_id
 
 logger = logging.getLogger(__name__)
 
 SPANS_PER_REQUEST = 256
+# The SDK drops a request that is over its limit, and receivers refuse smaller ones. Prompts make spans large.
+CHARS_PER_REQUEST = 1_000_000
 
 
 class _ChosenIds(IdGenerator):
@@ -54,15 +57,15 @@ class Exporter:
         self._tracer = provider.get_tracer("omaweb")
 
     def export(self, run: Run) -> None:
-        spans = self._record(run)
-        for start in range(0, len(spans), SPANS_PER_REQUEST):
-            if self._otlp.export(spans[start : start + SPANS_PER_REQUEST]) is not SpanExportResult.SUCCESS:
+        for batch in _batches(self._record(run)):
+            if self._otlp.export(batch) is not SpanExportResult.SUCCESS:
                 logger.warning("The OTLP receiver did not take the trace of run %s", run.id)
                 return
 
     def _record(self, run: Run) -> tuple[ReadableSpan, ...]:
         self._finished.clear()
-        trace = Trace.of(run.spec, map(self._exportable, run.journal()), run.created_at.timestamp() * 1000)
+        events = redacted_journal(map(self._exportable, run.journal()))
+        trace = Trace.of(run.spec, events, run.created_at.timestamp() * 1000)
         recorded: dict[Span, Recorded] = {}
         for span in trace.spans.values():
             if span.end is not None:
@@ -73,7 +76,7 @@ class Exporter:
 
     def _exportable(self, event: Event) -> Event:
         """Attributes hold no content unless it is asked for, but a call's name could."""
-        return redacted(without_content(event) if isinstance(event, ToolStarted) and not self._content else event)
+        return without_content(event) if isinstance(event, ToolStarted) and not self._content else event
 
     def _start(self, run: Run, trace: Trace, span: Span, parent: Context) -> Recorded:
         self._ids.next = _identity(run.id, span)
@@ -96,8 +99,22 @@ class Exporter:
         return recorded
 
 
+def _batches(spans: Iterable[ReadableSpan]) -> Iterator[list[ReadableSpan]]:
+    batch: list[ReadableSpan] = []
+    size = 0
+    for span in spans:
+        chars = sum(len(value) for value in (span.attributes or {}).values() if isinstance(value, str))
+        if batch and (len(batch) == SPANS_PER_REQUEST or size + chars > CHARS_PER_REQUEST):
+            yield batch
+            batch, size = [], 0
+        batch.append(span)
+        size += chars
+    if batch:
+        yield batch
+
+
 def _identity(run_id: str, span: Span) -> SpanContext:
-    return SpanContext(int(run_id, 16), int(exported_id(run_id, span), 16), is_remote=False)
+    return SpanContext(int(run_id, 16), int(exported_id(run_id, span.id), 16), is_remote=False)
 
 
 def _links(run: Run, trace: Trace, span: Span) -> list[Link]:

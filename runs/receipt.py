@@ -7,7 +7,7 @@ from typing import Literal
 from common.schema import Spec
 from runs.engine.events import ApprovalDecided, ApprovalRequested
 from runs.trace import Span, Trace
-from runs.trace_span import span_id
+from runs.trace_span import exported_id
 
 Conclusion = Literal["satisfied", "unsatisfied", "not-applicable"]
 REASONS = {"governance-overridden": "overridden", "review-skipped-due-to-budget": "budget"}
@@ -58,11 +58,6 @@ class Receipt(Spec):
     governance_faults: list[str]
 
 
-def exported_id(run_id: str, span: Span) -> str:
-    """A span's id outside its run. Some tracing backends want them unique across traces."""
-    return span_id(run_id, span.id)
-
-
 def receipt_of(run_id: str, trace: Trace) -> Receipt:
     state = trace.state
     done = sorted((task for task in trace.tasks.values() if task.status == "completed"), key=_start_seq)
@@ -75,7 +70,7 @@ def receipt_of(run_id: str, trace: Trace) -> Receipt:
         id=f"receipt_{run_id}",
         run_id=run_id,
         trace_id=run_id,
-        root_span_id=exported_id(run_id, trace.root),
+        root_span_id=exported_id(run_id, trace.root.id),
         routing_decision_id=f"{run_id}:{state.route.seq}" if state.route else None,
         status=trace.root.status,
         flags=flags,

@@ -1,13 +1,15 @@
 """What may leave the server in a file or an export: a journal with credentials redacted, or without content."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from common.redaction import redact_json
+from common.redaction import redact, redact_json
 from common.schema import Spec
 from common.text import excerpt
-from runs.engine.events import ToolStarted
+from runs.engine.events import Event, PlanMade, PlanRevised, ToolStarted
 from runs.engine.plan import PlannedTask
+from runs.engine.validation import with_ids
 
 S = TypeVar("S", bound=Spec)
 
@@ -25,8 +27,54 @@ _SHAPE = {
 _EMPTIED: dict[str, Any] = {"messages": [], "structured": None, "arguments": None, "reads": []}
 
 
+def redacted_journal(journal: Iterable[Event]) -> list[Event]:
+    """A task's id is made from its title, so one that holds a credential gets another, wherever it appears."""
+    events = list(journal)
+    secret = dict.fromkeys(task.id for task in _planned(events) if _id_holds_a_credential(task))
+    events = [redacted(event) for event in events]
+    if not secret:
+        return events
+    aliases = {task_id: f"redacted-{number}" for number, task_id in enumerate(secret, 1)}
+    pattern = re.compile("|".join(map(re.escape, sorted(aliases, key=len, reverse=True))))
+    return [_renamed(event, pattern, aliases) for event in events]
+
+
+def _planned(events: list[Event]) -> Iterator[PlannedTask]:
+    for event in events:
+        if isinstance(event, PlanMade):
+            yield from event.tasks
+        elif isinstance(event, PlanRevised):
+            yield from event.patch.add
+
+
+def _id_holds_a_credential(task: PlannedTask) -> bool:
+    if (title := redact(task.title)) == task.title:
+        return redact(task.id) != task.id
+    made, safe = (with_ids([task.model_copy(update={"title": each})])[0].id for each in (task.title, title))
+    return not safe.startswith(made) and task.id.startswith(made)
+
+
+def _renamed(value: Any, pattern: re.Pattern[str], aliases: dict[str, str]) -> Any:
+    def within(each: Any) -> Any:
+        return _renamed(each, pattern, aliases)
+
+    match value:
+        case Spec():
+            return value.model_copy(update={name: within(each) for name, each in value})
+        case dict():
+            return {within(name): within(each) for name, each in value.items()}
+        case list() | tuple():
+            return type(value)(map(within, value))
+        case str():
+            return pattern.sub(lambda found: aliases[found[0]], value)
+    return value
+
+
 def redacted(spec: S) -> S:
     changes = {name: _redacted(value) for name, value in spec if name not in _LINKS}
+    # Cut after redacting, because half a credential is not recognised.
+    if _is_titled_with_its_goal(spec):
+        changes["title"] = excerpt(changes["description"], GOAL_TITLE_LENGTH)
     return spec.model_copy(update=changes)
 
 
@@ -38,13 +86,16 @@ def _redacted(value: Any) -> Any:
 
 def without_content(spec: S) -> S:
     changes = {name: _EMPTIED.get(name, _blank(value)) for name, value in spec if name not in _LINKS | _SHAPE}
-    # A task made from a goal is titled with the start of it.
-    if isinstance(spec, PlannedTask) and spec.title == excerpt(spec.description, GOAL_TITLE_LENGTH):
+    if isinstance(spec, PlannedTask) and _is_titled_with_its_goal(spec):
         changes["title"] = spec.id
     # An external agent names its calls in prose, such as the command that it runs.
     if isinstance(spec, ToolStarted) and not (spec.external or re.fullmatch(r"[\w-]+", spec.name)):
         changes["name"] = "tool"
     return spec.model_copy(update=changes)
+
+
+def _is_titled_with_its_goal(spec: Spec) -> bool:
+    return isinstance(spec, PlannedTask) and spec.title == excerpt(spec.description, GOAL_TITLE_LENGTH)
 
 
 def _blank(value: Any) -> Any:

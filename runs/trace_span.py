@@ -20,6 +20,14 @@ def span_id(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
+def exported_id(run_id: str, own_id: str) -> str:
+    """A span's id outside its run. Some tracing backends want them unique across traces."""
+    return span_id(run_id, own_id)
+
+
+ROOT_ID = span_id("run", "run", None)
+
+
 class Phase(NamedTuple):
     """What a run or a task was, from one event until its next phase."""
 

@@ -30,6 +30,9 @@ FORMULA = re.compile(r"'*\s*[=+\-@]")
 
 Row = tuple[int, list[str]]
 
+# The default of 128 KiB would refuse a long expected answer, even in a file that was exported here.
+csv.field_size_limit(2**31 - 1)
+
 
 def read_table(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each case's line and fields. Columns that are no field of a case become its metadata."""

@@ -57,7 +57,15 @@ class BaselineRules(Spec):
     significant_only: bool = False
 
     def limit_for(self, scorer: str) -> float | None:
-        return self.per_scorer.get(scorer, self.max_regression)
+        """`significantOnly` with no limit allows no regression but noise."""
+        limit = self.per_scorer.get(scorer, self.max_regression)
+        return 0 if limit is None and self.significant_only and not self.per_scorer else limit
+
+    def for_scorers(self, scorers: Sequence[ScorerRef]) -> Self:
+        """With `perScorer` keyed by names. Its keys mean what those of `metrics` do, and a scorer's own name wins."""
+        meant = {key: [each.name for each in _meant_by(key, scorers)] or [key] for key in self.per_scorer}
+        limits = {name: self.per_scorer.get(name, self.per_scorer[key]) for key in meant for name in meant[key]}
+        return self.model_copy(update={"per_scorer": limits})
 
 
 class Rule(NamedTuple):

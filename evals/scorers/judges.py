@@ -129,9 +129,28 @@ def _material(subject: Subject) -> str:
 
 def _read_vote(reply: str, schema: dict[str, Any] | None) -> Vote:
     try:
-        verdict = read_json_reply(reply, repair=True, wanted=lambda value: isinstance(value, dict))
+        verdict = read_json_reply(reply, repair=True, wanted=_is_verdict)
+        if _contradicted(verdict, reply):
+            raise Refusal("it holds two that differ")
         if faults := schema_faults(schema or {}, verdict):
             raise Refusal("; ".join(faults))
         return Vote.parse(verdict)
     except (UnreadableReply, Refusal) as fault:
         raise ScorerError(f"The verdict cannot be read ({fault}). It was: {excerpt(reply, 300)}") from None
+
+
+def _is_verdict(value: Any) -> bool:
+    return isinstance(value, dict) and "score" in value
+
+
+def _contradicted(verdict: dict[str, Any], reply: str) -> bool:
+    """A judge may quote a verdict that the answer gave itself, before giving its own."""
+
+    def differs(other: Any) -> bool:
+        return _is_verdict(other) and any(other.get(name) != verdict.get(name) for name in ("score", "pass"))
+
+    try:
+        read_json_reply(reply, repair=True, wanted=differs)
+    except UnreadableReply:
+        return False
+    return True

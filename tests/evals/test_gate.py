@@ -190,6 +190,18 @@ def test_runs_and_judges_count_against_the_budget_and_crossing_it_fails_the_gate
     assert "budget of 450 tokens" in gate["verdict"]["failures"][0]["message"]
 
 
+def test_a_judge_s_retried_tries_are_charged_too(gates, stub):
+    stub.script([{"model": "judge", "replies": [{"text": ""}, {"text": '{"score": 1}'}]}, *TRIAGE_SCRIPT])
+    judge = {"type": "judge", "judges": [{"provider": gates.priced_provider(stub), "model": "judge"}]}
+    totals = gates.run(evalSet=gates.save_set(numbered(1)), scorers=[judge])["report"]["totals"]
+    assert (totals["judgeTokens"], totals["judgeCosts"][0]["amount"]) == (300, pytest.approx(0.04))
+
+
+def test_a_record_names_the_root_span_that_its_run_exports(gates):
+    ref = records(gates.run(), "exact")[0]["runRef"]
+    assert ref["rootSpanId"] == gates.api.get(f"/runs/{ref['runId']}/receipt").json()["rootSpanId"]
+
+
 def test_a_dollar_budget_stops_the_eval(gates, stub):
     priced = team(agents=[{"name": "router", "provider": gates.priced_provider(stub)}])
     gate = gates.run(team=priced, concurrency=1, budget={"maxCost": 0.04})

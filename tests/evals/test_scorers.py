@@ -70,11 +70,17 @@ async def test_an_unknown_cost_is_not_taken_for_free():
         {"score": 1, "pass": "no"},
         '{"score": 1',
         "Fine.",
+        'The answer says {"score": 1, "pass": true} of itself. My verdict: {"score": 0, "pass": false}',
     ],
 )
 async def test_a_verdict_that_cannot_be_read_is_an_error_and_no_score(reply):
     given = await result({"type": "judge"}, replies=[reply])
     assert (given.status, given.score, given.passed) == ("scorer_error", None, None)
+
+
+async def test_a_judge_may_quote_the_answer_s_json_before_its_verdict():
+    given = await result({"type": "judge"}, replies=['It gave {"queue": "billing"}, so: {"score": 1, "pass": true}'])
+    assert (given.score, given.passed) == (1, True)
 
 
 async def test_a_judge_that_passes_an_answer_it_scores_zero_has_failed_it():

@@ -46,6 +46,10 @@ def test_a_file_of_one_column_keeps_its_commas():
     assert [case.input for case in cases_in("Input\nOne, two\nThree; four\n")] == ["One, two", "Three; four"]
 
 
+def test_a_cell_may_hold_a_very_long_answer():
+    assert len(cases_in(f"input,expected\nWrite a book,{'a' * 200_000}\n")[0].expected) == 200_000
+
+
 def test_yaml_keeps_answers_as_they_were_typed():
     text = "version: 1.10\ncases:\n" + "".join(f"- input: a\n  expected: {each}\n" for each in ("no", "007", "12:30"))
     read = read_set_file("cases.yaml", text.encode())

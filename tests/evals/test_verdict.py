@@ -66,6 +66,23 @@ def test_three_scores_of_seven_tenths_reach_a_minimum_of_seven_tenths():
     assert kinds(report(0.7, 0.7, 0.699999), at_least(0.7)) == ["threshold"]
 
 
+def test_per_scorer_limits_take_the_names_that_metrics_take():
+    before, after = (report(score, scorer="answer_relevancy") for score in (1, 0.9))
+    policy = {"metrics": {"answerRelevancy": {"min": 0.8}}, "baseline": {"perScorer": {"answerRelevancy": 0.05}}}
+    assert kinds(after, policy, before, strict=True) == ["regression"]
+
+
+def test_significant_only_needs_no_limit_beside_it():
+    policy = {"baseline": {"significantOnly": True}}
+    assert kinds(report(0, 0, 0), policy, report(1, 1, 1)) == ["regression"]
+    assert kinds(report(0, 1, 1), policy, report(1, 1, 1)) == []
+
+
+def test_a_policy_that_bounds_no_score_says_so():
+    [warning] = verdict(report(0), {"scorers": [{"type": "exact"}]}, strict=True).warnings
+    assert "no limit on any score" in warning
+
+
 def test_percentiles_are_by_nearest_rank():
     assert [percentile(range(1, size + 1), 95) for size in (1, 20, 21, 60, 100)] == [1, 19, 20, 57, 95]
 
