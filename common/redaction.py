@@ -24,10 +24,12 @@ _SHAPES = re.compile(
         | (?:gh[pousr]|github_pat|hf|npm|gsk|oma)_[\w-]{20,}
         | (?:glpat|xai)-[\w-]{20,}
         | (?:AKIA|ASIA)[A-Z0-9]{16,}
+        | whsec_[\w+/=]{20,}
         | AIza[\w-]{30,}
         | (?:xox[a-z]|xapp)-[\w-]{10,}
         | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
     )
+    | (?<=<[Pp]assword>)[^<\r\n]+(?=</)
     | (?<=hooks\.slack\.com/services/)[\w/]+
     """,
     re.VERBOSE | re.ASCII,
@@ -61,7 +63,7 @@ def is_credential_name(name: str) -> bool:
         or bool(_SECRET_LAST_WORD.search(words[-1]) and name != "PWD")
         or any(kind in _KINDS_OF_SECRET_KEY and word in ("key", "keys") for kind, word in pairs)
         or ("session", "id") in pairs
-        or name.endswith("_KEY")
+        or name.endswith(("_KEY", "_PASS"))
     )
 
 

@@ -47,4 +47,5 @@ def _export_for_ever(ended: SimpleQueue[str], url: str, content: bool) -> None:
             exporter.export(Run.objects.get(id=run_id))
         except Exception:
             logger.exception("Could not export the trace of run %s", run_id)
-            connection.close()
+        # Left open, it could be dead by the next run, whose trace would be lost.
+        connection.close()

@@ -87,3 +87,8 @@ PIECES = ["password", "token", "name", "=", ": ", " ", '"', "'", ";", ", ", "\n"
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_redacting_twice_changes_nothing_more(text):
     assert redact(redact(text)) == redact(text)
+
+
+def test_a_signing_secret_a_pass_variable_and_an_xml_password_are_redacted():
+    text = f"whsec_{'made+up/' * 5}= DB_PASS=hunter2 first_pass=done <password>hunter2</password>"
+    assert redact(text) == "[redacted] DB_PASS=[redacted] first_pass=done <password>[redacted]</password>"

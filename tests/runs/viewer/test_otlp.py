@@ -111,3 +111,23 @@ def test_content_is_sent_when_asked_for_and_still_redacted(make_server, stub, re
     assert [each["role"] for each in json.loads(last["gen_ai.input.messages"])][-3:] == ["user", "assistant", "tool"]
     assert json.loads(last["gen_ai.output.messages"])[0]["parts"] == [{"type": "text", "content": "zebra"}]
     assert b"hunter2" not in b"".join(receiver.bodies)
+
+
+def test_no_task_id_or_title_gives_away_a_credential_or_the_goal(make_server, receiver):
+    server = make_server(env={"OMAWEB_OTLP_ENDPOINT": receiver.url})
+    title = "Log in with password=hunter2"
+    listed = server.run({"team": team(), "tasks": [task(title), task("Report", title)]})
+    goal = f"A zebra has password=hunter2 {'and stripes ' * 10}"
+    single = server.run({"team": team(), "goal": goal, "agent": "writer"})
+    eventually(lambda: receiver.spans_of(single))
+    first, second = (span for span in receiver.spans_of(listed) if span.name == "execute_task")
+    assert [attributes(span)["oma.task.id"] for span in (first, second)] == ["redacted-1", "report"]
+    assert [link.span_id for link in second.links] == [first.span_id]
+    assert not any(word in body for body in receiver.bodies for word in (b"hunter2", b"zebra"))
+
+
+def test_a_trace_with_much_content_is_sent_in_parts(make_server, receiver):
+    server = make_server(env={"OMAWEB_OTLP_ENDPOINT": receiver.url, "OMAWEB_OTLP_CONTENT": "true"})
+    run = server.run({"team": team(), "tasks": [task(f"T{n}", description="." * 600_000) for n in range(3)]})
+    eventually(lambda: len(receiver.spans_of(run)) == 10)
+    assert max(map(len, receiver.bodies)) < 1_000_000

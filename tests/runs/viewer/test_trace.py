@@ -3,7 +3,7 @@ import orjson
 from runs.engine import events as ev
 from runs.engine.plan import PlanPatch
 from runs.trace import Trace
-from runs.trace_content import without_content
+from runs.trace_content import redacted_journal, without_content
 from runs.viewer.updates import messages_of, update_after
 from teams.tools.types import ToolResult
 from tests.runs.viewer.journals import BROKEN, START, Journal, planned
@@ -114,6 +114,18 @@ def test_a_prompt_is_rebuilt_from_the_turns_before_it():
 def test_a_call_that_an_external_agent_named_in_prose_counts_as_content():
     calls = [ev.ToolStarted(parent="turn", name=name, arguments={}) for name in ("file_read", "cat salaries.csv")]
     assert [without_content(call).name for call in calls] == ["file_read", "tool"]
+
+
+def test_a_task_id_made_from_a_credential_is_replaced_everywhere_and_the_tree_stays():
+    secret = "use-token-hunter2"
+    journal = Journal(planned(secret).model_copy(update={"title": "Use token=hunter2", "description": "Go"}))
+    journal.start(secret)
+    journal.answer(journal.ask(secret, messages=[{"role": "user", "content": f"See author/task:{secret}:result"}]))
+    journal.finish(secret)
+    events = redacted_journal(journal.events)
+    assert "hunter2" not in "".join(map(ev.write_event, events))
+    spans = Trace.of(journal.spec, events).tasks["redacted-1"].walk()
+    assert [(span.kind, span.status) for span in spans] == [("task", "completed"), ("agent", "ok"), ("model", "ok")]
 
 
 def test_updates_from_any_cursor_add_up_to_the_whole_trace():
