@@ -16,7 +16,6 @@ from teams.tools.threads import off_loop
 from teams.tools.types import ToolError, ToolsUnavailable
 
 FETCH_TIMEOUT_S = 30
-SNIFFED_BYTES = 8192
 
 _page_cleaner = nh3.Cleaner(
     tags={"title", "h1", "h2", "h3", "h4", "p", "li", "pre", "tr", "td", "th", "a"},
@@ -86,7 +85,7 @@ def _text(response: httpx.Response, body: bytes) -> str:
     if response.has_redirect_location:
         return f"A redirect to {response.headers['location']} was not followed."
     kind = response.headers.get("content-type", "unknown type")
-    if b"\0" in body[:SNIFFED_BYTES]:
+    text = httpx.Response(200, headers={"content-type": kind}, content=body).text
+    if "\0" in text or kind.startswith("application/pdf"):
         raise ToolError(f"The answer is not text ({kind}).")
-    text = body.decode(response.encoding or "utf-8", "replace")
     return _page_cleaner.clean(text).strip() if kind.startswith("text/html") else text

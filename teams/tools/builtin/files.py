@@ -3,18 +3,20 @@
 import os
 from functools import partial
 from itertools import islice
+from pathlib import PurePosixPath
 from typing import Annotated
 
 from pydantic import Field
 
 from teams.tools.definition import ToolContext, tool
+from teams.tools.matcher import DOCUMENT_KINDS, SNIFFED_BYTES
 from teams.tools.paths import inside
 from teams.tools.settings import MOST_OUTPUT_BYTES
 from teams.tools.types import ToolError
 
 FilePath = Annotated[str, Field(description="Relative to /workspace, or absolute under it.")]
 
-SNIFFED_BYTES = 8192
+RESAVE = "If it is text, ask for it to be saved as UTF-8 and attached again."
 LONGEST_WHOLE_PREVIEW = 100_000
 PREVIEW_CONTEXT = 1000
 
@@ -30,8 +32,11 @@ def file_read(
     lines: list[str] = []
     size = 0
     with context.locate(path).open(encoding="utf-8-sig", errors="replace") as file:
+        if kind := DOCUMENT_KINDS.get(PurePosixPath(path).suffix.lower()):
+            remedy = "Ask for it to be attached as UTF-8 plain text, Markdown or CSV. Do not guess what it says."
+            raise ToolError(f"{path} is {kind}, and only plain text can be read. {remedy}")
         if "\0" in file.read(SNIFFED_BYTES):
-            raise ToolError(f"{path} is not UTF-8 text. It is a binary file, or text that must be saved as UTF-8.")
+            raise ToolError(f"{path} is not UTF-8 text. It is binary, or UTF-16, which Windows calls Unicode. {RESAVE}")
         file.seek(0)
         numbered = enumerate(iter(partial(file.readline, MOST_OUTPUT_BYTES), ""), 1)
         for number, line in islice(numbered, offset - 1, None):
@@ -43,7 +48,7 @@ def file_read(
     if not lines and offset > 1:
         raise ToolError(f"{path} ends before line {offset}.")
     if any("\ufffd" in line for line in lines):
-        lines.append("[Each \ufffd stands for bytes that are not UTF-8.]")
+        lines.append(f"[Each \ufffd stands for bytes that are not UTF-8. {RESAVE}]")
     return "\n".join(lines) or "[The file is empty.]"
 
 

@@ -2,13 +2,16 @@
 
 import asyncio
 import json
+import math
 import re
 from fnmatch import fnmatchcase
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
+from common.text import excerpt
 from teams.tools.children import BARE_PYTHON, run_to_end
 from teams.tools.definition import ToolContext, tool
 from teams.tools.paths import MOUNT, inside
@@ -18,6 +21,7 @@ from teams.tools.types import ToolError
 MATCHER = str(Path(__file__).parent.with_name("matcher.py"))
 SKIPPED_FOLDERS = {".git", ".svn", ".hg", "node_modules", ".next", "dist", "build"}
 SEARCH_TIMEOUT_S = 20
+MOST_ALTERNATIVES = 200
 
 Where = Annotated[str, Field(description="A folder or a file in the workspace.")]
 Wildcard = Annotated[
@@ -54,7 +58,9 @@ async def grep(
         raise ToolError(f"The search took over {SEARCH_TIMEOUT_S} s. Use a simpler pattern or fewer files.") from None
     if code:
         raise ToolError(errors.strip())
-    return _listing(json.loads(output), most, "maxResults") or "No matches."
+    lines, skipped = json.loads(output)
+    note = f"\n[Not searched, because they are not UTF-8 text: {excerpt(', '.join(skipped), 500)}]" if skipped else ""
+    return (_listing(lines, most, "maxResults") or "No matches.") + note
 
 
 def _listing(lines: list[str], most: int, parameter: str) -> str:
@@ -76,9 +82,10 @@ def _files(context: ToolContext, under: str, wildcard: str) -> list[str]:
 
 
 def _alternatives(wildcard: str) -> list[str]:
-    if group := re.search(r"\{([^{}]*)\}", wildcard):
-        return [wildcard[: group.start()] + each + wildcard[group.end() :] for each in group[1].split(",")]
-    return [wildcard]
+    choices = [part.split(",") if at % 2 else [part] for at, part in enumerate(re.split(r"\{([^{}]*)\}", wildcard))]
+    if math.prod(map(len, choices)) > MOST_ALTERNATIVES:
+        raise ToolError(f"The braces stand for more than {MOST_ALTERNATIVES} patterns. Use fewer.")
+    return ["".join(parts) for parts in product(*choices)]
 
 
 def _steps(wildcard: str) -> list[str]:

@@ -31,6 +31,13 @@ async def test_a_page_comes_without_its_scripts_and_styling(bench, site):
     assert (await bench.call("http_fetch", url=site.url)).output == '<p>café <a href="/next">next</a></p>'
 
 
+async def test_text_is_read_in_its_declared_charset_and_a_pdf_is_refused(bench, site):
+    site.script(Answer("café".encode("utf-16"), headers={"content-type": "text/plain; charset=utf-16"}))
+    assert (await bench.call("http_fetch", url=site.url)).output == "café"
+    site.script(Answer(b"%PDF-1.4", headers={"content-type": "application/pdf"}))
+    assert "not text (application/pdf)" in (await bench.call("http_fetch", url=site.url)).output
+
+
 async def test_no_other_origin_is_reached_directly_or_by_redirect(bench, site, other):
     site.script(Answer(status=302, headers={"location": other.url}))
     disguised = f"{site.url}@{other.url.removeprefix('http://')}"

@@ -65,6 +65,27 @@ async def test_text_in_another_encoding_is_not_misread_silently(bench):
     assert "not UTF-8" in (await bench.call("file_read", path="a")).output
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("notes.txt", "Pay by May".encode("utf-16"), "UTF-16"),
+        ("Contract.PDF", b"%PDF-1.4\n1 0 obj (Pay by May)", "is a PDF"),
+        ("contract.docx", b"PK\x03\x04\0", "is a Word document"),
+    ],
+)
+async def test_a_file_that_is_not_plain_text_is_refused_with_the_cause_and_the_fix(bench, name, content, cause):
+    await bench.attach({name: content})
+    result = await bench.call("file_read", path=name)
+    assert result.is_error and cause in result.output and "attached" in result.output
+    assert (await bench.call("grep", pattern="May")).output.endswith(f"not UTF-8 text: {name}]")
+
+
+async def test_a_pattern_may_have_several_groups_of_alternatives(bench):
+    await bench.attach(PROJECT)
+    assert (await bench.call("glob", pattern="{src,lib}/**/*.{py,ts}")).output == "src/app.py\nsrc/deep/util.ts"
+    assert "Use fewer" in (await bench.call("glob", pattern="{a,b}" * 40)).output
+
+
 async def test_finding_a_file_missing_counts_as_reading_it(bench):
     assert (await bench.call("file_read", path="later.txt")).reads == ["later.txt"]
 
@@ -153,7 +174,9 @@ async def test_grep_finds_lines_in_text_files_and_says_when_there_are_more(bench
     await bench.attach(PROJECT)
     everywhere = await bench.call("grep", pattern="TODO")
     narrowed = await bench.call("grep", pattern="(?i)todo", path="src", maxResults=1)
-    assert (everywhere.output, everywhere.reads) == ("README.md:2:TODO: write\nsrc/deep/util.ts:1:// TODO", ["**"])
+    found, skipped = everywhere.output.rsplit("\n", 1)
+    assert (found, everywhere.reads) == ("README.md:2:TODO: write\nsrc/deep/util.ts:1:// TODO", ["**"])
+    assert skipped == "[Not searched, because they are not UTF-8 text: logo.png]"
     assert narrowed.output == "src/app.py:2:# todo: tidy\n[There are more. Narrow the search, or raise maxResults.]"
     assert "src/" in narrowed.reads
 
