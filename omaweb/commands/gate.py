@@ -15,6 +15,7 @@ from common.client import Client, printable, with_client
 from common.documents import read_document
 from common.errors import Refusal
 from evals.formats.report_files import REPORT_FILES
+from omaweb.run_client.arguments import read_file, read_object, read_pairs
 
 GATE_FAILED, REFUSED, BROKEN, INTERRUPTED = 1, 2, 3, 130
 POLL_S = 1
@@ -90,8 +91,6 @@ def command(client: Client, timeout: float | None, out: Path, reports: Sequence[
 
 
 def _request(client: Client, eval_set: str, tags: str, scorers: Sequence[str], meta: Sequence[str], **rest: Any) -> Any:
-    if not all("=" in each for each in meta):
-        raise Refusal("--meta takes KEY=VALUE.")
     return {
         **{name: _file_or_name(rest[name]) for name in ("team", "policy", "baseline", "plan")},
         **{name: rest[name] for name in ("agent", "repeats", "concurrency")},
@@ -99,7 +98,7 @@ def _request(client: Client, eval_set: str, tags: str, scorers: Sequence[str], m
         "tags": [tag.strip() for tag in tags.split(",") if tag.strip()],
         "budget": {"maxTokens": rest["max_tokens"], "maxCost": rest["max_cost"]},
         "autoApprove": rest["auto_approve"],
-        "metadata": dict(each.split("=", 1) for each in meta),
+        "metadata": read_pairs("--meta", meta),
         "evalSet": _imported(client, Path(eval_set)) if _is_file(eval_set) else eval_set,
     }
 
@@ -109,25 +108,19 @@ def _is_file(given: str) -> bool:
 
 
 def _file_or_name(given: str | None) -> Any:
-    if given is None or not _is_file(given):
-        return given
-    try:
-        if not isinstance(document := read_document(Path(given).read_bytes()), dict | list):
-            raise Refusal("It holds no JSON or YAML object.")
-    except Refusal as refusal:
-        raise Refusal(f"{given}: {refusal.message}") from None
-    return document
+    return read_file(Path(given), read_object) if given and _is_file(given) else given
 
 
 def _scorers(given: str) -> Any:
-    found = _file_or_name(given)
-    if isinstance(found, str):
-        return [{"type": found}]
-    return found if isinstance(found, list) else found.get("scorers", [found])
+    if not _is_file(given):
+        return [{"type": given}]
+    found = read_file(Path(given), read_document)
+    listed = found.get("scorers", found) if isinstance(found, dict) else found
+    return listed if isinstance(listed, list) else [listed]
 
 
 def _imported(client: Client, path: Path) -> str:
-    saved = client.post("/evalset-files", files={"file": (path.name, path.read_bytes())})
+    saved = client.post("/evalset-files", files={"file": (path.name, read_file(path, bytes))})
     return f"{saved['name']}@{saved['version']}"
 
 

@@ -73,7 +73,7 @@ def command(
             progress.conclude(run)
     if as_json:
         _print(results.document(body, run, f"{client.url}/runs/{run['id']}"))
-    elif run["status"] == "ok" and body["options"].get("planOnly"):
+    elif run["status"] == "ok" and any((task["error"] or {}).get("code") == "PLAN_ONLY" for task in run["tasks"]):
         _print(client.patiently(lambda: client.get(f"/runs/{run['id']}/plan")))
     elif run["output"]:
         _print(run["output"])

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from common.client import Client
 from common.documents import read_document
-from common.errors import Refusal, TooLarge
-from common.limits import enforce_limit
+from common.errors import Refusal
 from common.text import clean
+from omaweb.run_client.arguments import read_file, read_object, read_pairs
 from runs.plan_file import read_plan_file
 
 Json = dict[str, Any]
@@ -43,9 +43,9 @@ class Order:
         if self.agent:
             body["agent"] = self.agent
         if self.orchestrator:
-            _lay_over(body, "orchestrator", _read(self.orchestrator, _settings))
+            _lay_over(body, "orchestrator", read_file(self.orchestrator, read_object))
         _lay_over(body, "options", self._options())
-        _lay_over(body, "metadata", _pairs("--meta", self.meta))
+        _lay_over(body, "metadata", read_pairs("--meta", self.meta))
         if self.attach:
             _lay_over(body, "attachments", self._upload(client))
         return dict(clean(body))
@@ -60,7 +60,7 @@ class Order:
             raise Refusal("Give a goal, a tasks file, a plan file or --plan NAME. See --help.", code="USAGE")
         if len(goals) > 1 or len(files) + bool(self.saved_plan) > 1:
             raise Refusal("Give one goal, and one file or saved plan, at most.", code="USAGE")
-        work: Json = _read(files[0], read_plan_file) if files else {}
+        work: Json = read_file(files[0], read_plan_file) if files else {}
         if self.saved_plan:
             saved = client.get(f"/plans/{quote(clean(self.saved_plan), safe='')}")
             work = {"team": saved["team"], "plan": saved["plan"]}
@@ -69,17 +69,17 @@ class Order:
         return work
 
     def _team(self, client: Client, own: Any) -> Any:
-        team = _read(Path(self.team), _settings) if self.team and _names_a_file(self.team) else self.team or own
+        team = read_file(Path(self.team), read_object) if self.team and _names_a_file(self.team) else self.team or own
         if not team:
             raise Refusal("Say which team runs this: --team NAME or --team FILE.", code="USAGE")
         if self.coordinator and isinstance(team, str):
             team = client.get(f"/teams/{quote(clean(team), safe='')}")["definition"]
         if self.coordinator and isinstance(team, dict):
-            _lay_over(team, "coordinator", _read(self.coordinator, _settings))
+            _lay_over(team, "coordinator", read_file(self.coordinator, read_object))
         return team
 
     def _options(self) -> Json:
-        options = {key: read_document(value) for key, value in _pairs("--set", self.options).items()}
+        options = {key: read_document(value) for key, value in read_pairs("--set", self.options).items()}
         flags = {"planOnly": self.plan_only, "mode": self.mode}
         return options | {name: value for name, value in flags.items() if value}
 
@@ -87,7 +87,7 @@ class Order:
         name, count = Counter(path.name for path in self.attach).most_common(1)[0]
         if count > 1:
             raise Refusal(f"Two attachments are called {name}. Rename one.", code="USAGE")
-        files = [("files", (clean(path.name), _read(path, bytes))) for path in self.attach]
+        files = [("files", (clean(path.name), read_file(path, bytes))) for path in self.attach]
         return client.post("/files", files=files)["attachments"]
 
 
@@ -97,28 +97,6 @@ def _names_a_file(text: str) -> bool:
         return False
     # Unlike Path.is_file, this does not raise for a goal that is too long to be a file's name.
     return len(text.split()) == 1 or os.path.isfile(text)  # noqa: PTH113
-
-
-def _read(path: Path, reader: Callable[[bytes], Any]) -> Any:
-    try:
-        enforce_limit("max_upload_bytes", path.stat().st_size, "bytes in a file", TooLarge)
-        return reader(path.read_bytes())
-    except OSError as error:
-        raise Refusal(f"Cannot read {path}: {error.strerror}.", code="IO") from None
-    except Refusal as refusal:
-        raise Refusal(f"{path}: {refusal.message}") from None
-
-
-def _settings(source: bytes) -> Json:
-    if not isinstance(document := read_document(source), dict):
-        raise Refusal("Expected a JSON or YAML object.")
-    return document
-
-
-def _pairs(option: str, given: Sequence[str]) -> dict[str, str]:
-    if wrong := [each for each in given if "=" not in each]:
-        raise Refusal(f"{option} takes KEY=VALUE, not {wrong[0]}.", code="USAGE")
-    return dict(each.split("=", 1) for each in given)
 
 
 def _lay_over(holder: Json, name: str, settings: Json) -> None:

@@ -58,6 +58,8 @@ class Results:
                     self._charge(event)
                 case "tool.started":
                     self._calls[event["key"]] = event
+                    # An external agent's turn is itself the parent of the calls that the agent makes.
+                    self._conversations[event["key"]] = self._conversations[event["parent"]]
                 case "tool.finished":
                     self._charge(event)
                     self._finish_call(event)

@@ -12,6 +12,7 @@ import pytest
 from tests.support.services import free_port
 from tests.support.teams import task, team
 from tests.support.waiting import eventually
+from tests.teams.tools.peers import scripted_agent
 
 FILES = Path(__file__).parents[1] / "vectors/files"
 PLANNED = json.dumps([task("Research", assignee="researcher"), task("Write", "Research", assignee="writer")])
@@ -91,6 +92,17 @@ def test_json_has_open_multi_agents_shape_with_the_run_id_and_status(server, stu
     spent = sum(each["tokenUsage"]["input_tokens"] for each in agents.values())
     assert spent == printed["totalTokenUsage"]["input_tokens"] > 0
     assert server.api.get(f"/runs/{printed['runId']}").json()["metadata"] == {"ticket": "7"}
+
+
+def test_an_acp_agent_s_own_tool_calls_are_followed_and_listed(server):
+    server.api.post("/connectors", json=scripted_agent("from-the-command")).raise_for_status()
+    name = saved_team(server, agents=[{"name": "coder", "backend": {"connector": "from-the-command"}}])
+    call = {"sessionUpdate": "tool_call", "toolCallId": "a", "title": "Read", "status": "completed"}
+    reply = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "Done"}}
+    script = json.dumps([{"update": call}, {"update": reply}])
+    result = server.command("run", script, "--team", name, "--agent", "coder", "--json")
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["agentResults"]["coder"]["toolCalls"][0]["toolName"] == "Read"
 
 
 def test_a_printed_plan_runs_without_the_coordinator(server, stub, write):
