@@ -87,6 +87,7 @@ def _attempt(delivery: Delivery, last: bool) -> None:
         if last or isinstance(error, Undeliverable):
             delivery.state = Delivery.State.FAILED
         delay = notification_settings.notification_retry_s * BACKOFF ** (delivery.attempts - 1)
-        delivery.due_at = timezone.now() + timedelta(seconds=delay)
+        asked = error.wait_s if isinstance(error, Undelivered) else 0
+        delivery.due_at = timezone.now() + timedelta(seconds=max(delay, asked))
     else:
         delivery.state, delivery.note = Delivery.State.SENT, ""

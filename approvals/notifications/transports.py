@@ -20,8 +20,10 @@ from common.encryption import decrypt
 from common.errors import Refusal
 from common.limits import EnvironmentSettings
 from common.text import excerpt
+from teams.llm.failures import retry_after_ms
 
 SECRET_PREFIX = "whsec_"
+LONGEST_PAUSE_S = 3600
 WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
@@ -34,7 +36,11 @@ notification_settings = NotificationSettings()
 
 
 class Undelivered(Exception):
-    """Another try may work."""
+    """Another try may work, after `wait_s` if the other side asked for a pause."""
+
+    def __init__(self, message: str, wait_s: float = 0) -> None:
+        super().__init__(message)
+        self.wait_s = wait_s
 
 
 class Undeliverable(Undelivered):
@@ -95,7 +101,7 @@ def _webhook(delivery: Delivery, notice: Notice) -> None:
     if answer.is_redirect:
         raise Undeliverable(f"{said}. Redirects are not followed: enter the final URL.")
     if answer.is_server_error or answer.status_code in WORTH_RETRYING:
-        raise Undelivered(f"{said}.")
+        raise Undelivered(f"{said}.", min((retry_after_ms(answer.headers) or 0) / 1000, LONGEST_PAUSE_S))
     if not answer.is_success:
         raise Undeliverable(f"{said}. Check the URL and the signing secret.")
 

@@ -46,11 +46,11 @@ def http_failure(provider: ProviderSpec, status: int, body: str, headers: Mappin
     if status in (401, 403) or "API_KEY_INVALID" in body:
         return ModelError("PROVIDER_AUTH_FAILED", f"{said} An admin must check its key under Settings, Providers.")
     if status == 429:
-        return ModelError("PROVIDER_RATE_LIMITED", said, retryable=True, retry_after_ms=_retry_after_ms(headers))
+        return ModelError("PROVIDER_RATE_LIMITED", said, retryable=True, retry_after_ms=retry_after_ms(headers))
     if status == 413 or _TOO_LONG.search(body):
         return ModelError("CONTEXT_LENGTH_EXCEEDED", f"{said} Send less, or choose a model with a larger context.")
     if status in (200, 408, 409) or status >= 500:
-        return ModelError("PROVIDER_ERROR", said, retryable=True, retry_after_ms=_retry_after_ms(headers))
+        return ModelError("PROVIDER_ERROR", said, retryable=True, retry_after_ms=retry_after_ms(headers))
     if status == 404:
         return ModelError("MODEL_NOT_FOUND", f"{said} Check the model's name, and the provider's URL.")
     return ModelError("PROVIDER_REJECTED_REQUEST", f"{said} {_advice(body)}")
@@ -99,7 +99,7 @@ def _message_in(answer: Any) -> str:
     return answer if isinstance(answer, str) else ""
 
 
-def _retry_after_ms(headers: Mapping[str, str]) -> float | None:
+def retry_after_ms(headers: Mapping[str, str]) -> float | None:
     value = headers.get("retry-after", "")
     try:
         if "retry-after-ms" in headers:

@@ -28,6 +28,7 @@ class Webhook:
     def __init__(self):
         self.received, self.statuses, self.answering = [], [], threading.Event()
         self.answering.set()
+        self.pause_s = 0
         webhook = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -37,6 +38,7 @@ class Webhook:
                 webhook.answering.wait()
                 self.send_response(webhook.statuses.pop(0) if webhook.statuses else 200)
                 self.send_header("location", "/elsewhere")
+                self.send_header("retry-after", str(webhook.pause_s))
                 self.end_headers()
 
             def log_message(self, *args):

@@ -93,6 +93,13 @@ def test_only_a_passing_fault_is_retried_and_no_redirect_is_followed(hooked, web
     assert "private-part" not in delivery.note
 
 
+def test_a_rate_limited_webhook_waits_as_long_as_it_was_asked_to(hooked, webhook):
+    webhook.statuses, webhook.pause_s = [429], 600
+    end()
+
+    assert try_now(hooked).due_at - timezone.now() > timedelta(minutes=9)
+
+
 def test_retries_back_off_give_up_and_can_be_started_again(hooked, webhook, admin):
     webhook.statuses = [500] * MOST_ATTEMPTS
     end()
