@@ -33,7 +33,7 @@ def rows_of(runs: list[Run]) -> list[Row]:
 
 
 def _elapsed(run: Run) -> timedelta | None:
-    return (run.ended_at or timezone.now()) - run.started_at if run.started_at else None
+    return (run.ended_at or timezone.now()) - run.created_at if run.started_at else None
 
 
 @require_safe

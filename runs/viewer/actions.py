@@ -21,7 +21,8 @@ def cancel(request: HttpRequest, run_id: str) -> HttpResponse:
 
 @require_POST
 def retry(request: HttpRequest, run_id: str) -> HttpResponse:
-    return redirect(fork_run(get_run(run_id), ForkRequest(), user_of(request, OPERATE)))
+    fork = ForkRequest(latest_team="latest_team" in request.POST)
+    return redirect(fork_run(get_run(run_id), fork, user_of(request, OPERATE)))
 
 
 @require_POST

@@ -8,11 +8,13 @@ from django.shortcuts import redirect, render
 
 from common.access import OPERATE, user_of
 from common.errors import NotFound, Refusal
+from runs.engine.events import ModelStarted
 from runs.engine.state import TaskState
 from runs.fork import ForkRequest, fork_run, preview_fork
 from runs.models import Run
 from runs.trace import Trace
 from runs.viewer.inspector import Context
+from runs.viewer.summary import newer_version_of
 from runs.viewer.traces import follower_of, get_run
 from runs.viewer.wording import node_of
 from teams.providers import provider_choices
@@ -35,7 +37,7 @@ class ForkForm(forms.Form):
     description = LinesField(label="Instructions", required=False, strip=False, widget=forms.Textarea({"rows": 9}))
     assignee = forms.ChoiceField(label="Agent", required=False)
     provider = forms.ChoiceField(required=False)
-    model = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Unchanged"}))
+    model = forms.CharField(required=False, help_text="For this task only.")
     output = LinesField(
         required=False,
         strip=False,
@@ -49,7 +51,17 @@ class ForkForm(forms.Form):
         self.task = task
         agents = [(agent.name, agent.name) for agent in trace.spec.team.agents if agent.name != task.assignee]
         self.fields["assignee"].choices = [("", task.assignee or "Any agent"), *agents]  # type: ignore[attr-defined]
-        self.fields["provider"].choices = [("", "Unchanged"), *provider_choices()]  # type: ignore[attr-defined]
+        calls = (started for span in trace.tasks[task.id].walk() for started in span.each(ModelStarted))
+        used = next(calls, None)
+        providers = [("", f"Unchanged: {used.provider}" if used else "Unchanged"), *provider_choices()]
+        self.fields["provider"].choices = providers  # type: ignore[attr-defined]
+        self.fields["model"].widget.attrs["placeholder"] = f"Unchanged: {used.model}" if used else "Unchanged"
+        newer = newer_version_of(trace.spec)
+        self.fields["latest_team"].help_text = (
+            f"This run used version {trace.spec.team_version}. The latest is {newer}."
+            if newer
+            else "The team has not changed since this run."
+        )
 
     def request(self) -> ForkRequest:
         if not self.is_bound:

@@ -128,6 +128,7 @@ def _run(trace: Trace, root: Span) -> Context:
         "spec": trace.spec,
         "state": trace.state,
         "failures": Links(failures(trace)),
+        "flags": [wording.FLAGS.get(flag, flag) for flag in trace.state.route.flags] if trace.state.route else [],
         "steps": Links([span for span in root.children if span.kind in ("agent", "approval")]),
         "spent_by_seq": spent_by_seq,
         "by_agent": sorted(by_agent.items(), key=lambda pair: -pair[1].tokens),

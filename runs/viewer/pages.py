@@ -5,18 +5,25 @@ from django.shortcuts import render
 
 from common.access import OPERATE, user_of
 from common.errors import NotFound
+from runs.models import Run
 from runs.receipt import receipt_of
 from runs.start import plan_of
+from runs.trace import Trace
 from runs.viewer.inspector import Context, render_inspector
 from runs.viewer.offline import SCRIPTS, attachment, offline_viewer
 from runs.viewer.panels import PANELS, render_panel
-from runs.viewer.summary import family_of, summary_of
+from runs.viewer.summary import family_of, newer_version_of, summary_of
 from runs.viewer.traces import follower_of, get_run
 from runs.viewer.updates import update_after
 
 
 def _rights(request: HttpRequest) -> Context:
     return {"may_operate": user_of(request).has_perm(OPERATE)}
+
+
+def _summary(request: HttpRequest, run: Run, trace: Trace) -> Context:
+    context = summary_of(run, trace) | _rights(request)
+    return context | {"newer_version": context["can_retry"] and newer_version_of(trace.spec)}
 
 
 def run_page(request: HttpRequest, run_id: str) -> HttpResponse:
@@ -26,7 +33,7 @@ def run_page(request: HttpRequest, run_id: str) -> HttpResponse:
         selected = trace.spans.get(request.GET.get("span", "")) or trace.tasks.get(
             request.GET.get("task", ""), trace.root
         )
-        context = summary_of(run, trace) | _rights(request)
+        context = _summary(request, run, trace)
         context |= {"update": update_after(trace, -1), "selected": selected, "scripts": SCRIPTS}
         context["inspector"] = render_inspector(run, trace, selected, **_rights(request))
         context["family_size"] = family_of(run).count()
@@ -36,7 +43,7 @@ def run_page(request: HttpRequest, run_id: str) -> HttpResponse:
 def summary(request: HttpRequest, run_id: str) -> HttpResponse:
     run = get_run(run_id)
     with follower_of(run).reading() as trace:
-        return render(request, "runs/viewer/summary.html", summary_of(run, trace) | _rights(request))
+        return render(request, "runs/viewer/summary.html", _summary(request, run, trace))
 
 
 def inspector(request: HttpRequest, run_id: str, span_id: str) -> HttpResponse:

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from common.text import excerpt
-from runs.engine.events import ToolStarted
+from runs.engine.events import ToolStarted, VerdictGiven
 from runs.trace import Span, Trace
 from runs.viewer import wording
 
@@ -21,7 +21,10 @@ ERROR_LENGTH = 200
 def update_after(trace: Trace, cursor: int) -> Json:
     """With a cursor of -1, the whole trace."""
     origin, known = trace.root.start or 0, max(cursor, 0)
-    changed = sorted(trace.changed_since(cursor), key=lambda span: span.position)
+    # A judge's row says its verdict, which is recorded after the judge has finished.
+    judges = [trace.find("agent", event.key) for event in trace.events[known:] if isinstance(event, VerdictGiven)]
+    by_position = {span.position: span for span in (*trace.changed_since(cursor), *judges) if span}
+    changed = [by_position[position] for position in sorted(by_position)]
     events = zip(trace.times[known:], trace.events[known:], strict=True)
     return {
         "spans": [_described(trace, span, origin) for span in changed],

@@ -14,9 +14,13 @@ PURPOSES = {
     "replan": "revises the plan",
     "synthesis": "writes the answer",
     "delegated": "delegated",
-    "judge": "judges",
 }
 STOPPED_BY = {"SUPERSEDED": "Superseded", "PLAN_ONLY": "Planned"}
+FLAGS = {
+    "consequential-no-independence": "Agents here can change things, and no role is required to check their work.",
+    "governance-overridden": "The run's own agent or mode took the place of the team's required roles.",
+    "review-skipped-due-to-budget": "The preferred roles were left out to stay within the budget.",
+}
 
 
 def as_text(value: object) -> str:
@@ -54,6 +58,8 @@ def node_of(task: TaskState, status: str, word: str | None, assignee: str | None
 def note_of(span: Span) -> str | None:
     """A few words that tell a step from its siblings."""
     match span.events[0] if span.events else None:
+        case ev.AgentStarted(purpose="judge"):
+            return _judge_note(span)
         case ev.AgentStarted(purpose=purpose):
             return PURPOSES.get(purpose)
         case ev.ModelStarted():
@@ -65,6 +71,15 @@ def note_of(span: Span) -> str | None:
         case ev.ToolStarted(arguments=dict(arguments)):
             return next((excerpt(each, NOTE_LENGTH) for each in arguments.values() if isinstance(each, str)), None)
     return None
+
+
+def _judge_note(judge: Span) -> str:
+    verdicts = judge.parent.each(ev.VerdictGiven) if judge.parent else ()
+    return next((_verdict_word(verdict) for verdict in verdicts if verdict.key == judge.key), "judges")
+
+
+def _verdict_word(verdict: ev.VerdictGiven) -> str:
+    return "accepts" if verdict.accept else "dissents"
 
 
 def _model_note(call: Span) -> str | None:
@@ -93,7 +108,7 @@ def gist_of(event: ev.Event) -> str:
         case ev.TaskRetried():
             return f"Again in {duration(event.delay_ms)}: {event.error.message}"
         case ev.VerdictGiven():
-            return f"{event.judge} {'accepts' if event.accept else 'dissents'}"
+            return f"{event.judge} {_verdict_word(event)}"
         case ev.ApprovalDecided():
             return f"{event.decision} {', '.join(event.reviewers)}"
     error = getattr(event, "error", None)

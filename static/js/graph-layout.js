@@ -50,6 +50,8 @@
     return bands.map(({ tasks, from, to }) => group(tasks, from === to ? `Level ${from}` : `Levels ${from}–${to}`));
   }
 
+  const leveled = (layers) => layers.flatMap((boxes, level) => boxes.map((box) => ({ ...box, level })));
+
   function boxesOf(tasks) {
     const dependents = new Map(tasks.map((task) => [task.id, []]));
     for (const task of tasks) for (const id of task.needs) dependents.get(id).push(task);
@@ -57,9 +59,9 @@
     const edges = tasks.reduce((sum, task) => sum + task.needs.length, 0);
     if (tasks.length <= MOST.cards && layers.length <= MOST.layers && edges <= MOST.edges) {
       const boxes = layers.map((layer) => withSiblingsGrouped(layer, dependents));
-      if (boxes.every((layer) => layer.length <= MOST.abreast)) return boxes.flat();
+      if (boxes.every((layer) => layer.length <= MOST.abreast)) return leveled(boxes);
     }
-    return bandsOf(layers, tasks.length);
+    return leveled(bandsOf(layers, tasks.length).map((band) => [band]));
   }
 
   // A group is as narrow as the room's height allows, but never a long strip.
@@ -83,7 +85,8 @@
     for (const box of boxes) graph.setNode(box.id, box);
     for (const box of boxes) {
       for (const from of new Set(box.tasks.flatMap((task) => task.needs.map((id) => boxOf.get(id))))) {
-        if (from !== box) graph.setEdge(from.id, box.id, { from, to: box });
+        // Left to itself, dagre shortens edges, and would draw a task that starts at once after others.
+        if (from !== box) graph.setEdge(from.id, box.id, { from, to: box, minlen: Math.max(1, box.level - from.level) });
       }
     }
     dagre.layout(graph);

@@ -9,12 +9,18 @@ from teams.tools.grants import known_tools
 def options_for(team: TeamSpec) -> dict[str, list[str]]:
     connectors = connector_specs()
     tools = known_tools(connectors)
+    by_connector = [
+        name
+        for connector in connectors.values()
+        if connector.tools
+        for name in (f"{connector.name}_*", *(tool.name for tool in connector.tools))
+    ]
     return {
         "providers": list(provider_specs()),
         "models": known_models(),
         "connectors": [name for name, connector in connectors.items() if connector.is_agent],
         "agents": [agent.name for agent in team.agents],
-        "tools": [*(tool.name for tool in tools), *(f"{name}_*" for name, each in connectors.items() if each.tools)],
+        "tools": [*(tool.name for tool in tools if tool.name not in by_connector), *by_connector],
         "consequential": [tool.name for tool in tools if tool.consequential],
     }
 

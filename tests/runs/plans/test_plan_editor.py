@@ -62,7 +62,7 @@ def test_a_task_list_is_written_from_nothing_with_every_field_and_saved(page, se
     page.keyboard.press("Enter")
     for summary in page.locator("plan-editor summary").all():
         summary.click()
-    typed = {"Description": "One\nTwo", "Role": "author", "Retries": "2", "First delay (ms)": "5", "Id": "draft"}
+    typed = {"Instructions": "One\nTwo", "Role": "author", "Retries": "2", "First delay (ms)": "5", "Id": "draft"}
     typed |= {"Backoff factor": "1.5", "Tools": "grep", "Capabilities": "lists\n", "Provider": "openai"}
     typed |= {"Judges": 'writer\n{"model": "judge"}', "Quorum": "2", "Most rounds": "3"}
     typed |= {"Instructions for the judges": "Be fair", "Metadata": "page: 3\ntags: [a, b]"}
@@ -90,7 +90,7 @@ def test_a_task_list_is_written_from_nothing_with_every_field_and_saved(page, se
 
 def test_a_cycle_is_named_while_editing_and_a_refused_save_loses_nothing(page, server, name):
     open_plan(page, server, name, [task("A"), task("B", "A")])
-    field(page, "Description").fill("Changed")
+    field(page, "Instructions").fill("Changed")
     page.get_by_role("checkbox", name="B").check()
     expect(page.locator(".plan-verdict")).to_contain_text("→")
     expect(page.locator(".graph-node.faulty").first).to_be_visible()
@@ -138,7 +138,7 @@ def test_a_goal_is_previewed_without_running_then_edited_and_run(page, server, s
     expect(page.locator(".graph-node")).to_have_count(2)
     expect(field(page, "Goal")).to_have_value("Write the notes")
     assert len(stub.calls()) == 1
-    field(page, "Description").fill("Count the geese")
+    field(page, "Instructions").fill("Count the geese")
     assert run(page, server)["status"] == "ok"
     assert [call["request"]["model"] for call in stub.calls()] == ["planner", "collector", "writer"]
     assert "Count the geese" in json.dumps(stub.calls()[1])
