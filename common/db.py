@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from django.db import Error, connection, transaction
 
@@ -27,11 +27,11 @@ def write_transaction() -> Iterator[None]:
         yield
 
 
-def rows_of(sql: str, *params: object) -> list[tuple[Any, ...]]:
+def rows_of(sql: str, *params: str) -> list[tuple[Any, ...]]:
     """For the few queries that every run makes. The ORM takes ten times longer to build one than to run it."""
     with connection.cursor() as cursor:
         cursor.execute(sql, params)
-        return cast(list[tuple[Any, ...]], cursor.fetchall())
+        return list(cursor.fetchall())
 
 
 async def in_database(work: Callable[[], T], threads: Executor = _threads) -> T:

@@ -10,7 +10,7 @@ from celery import signature
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
-from common.db import write_transaction
+from common.db import rows_of, write_transaction
 from common.live import topic_changed_on_commit
 from common.schema import Failure
 from evals.formats.request import Budget, GateSpec
@@ -42,7 +42,7 @@ def wake(gate_id: str) -> None:
 
 
 def on_run_finished(run_id: str, event: RunFinished) -> None:
-    for key in Sample.objects.filter(run_id=run_id).values_list("pk", flat=True):
+    for (key,) in rows_of("SELECT id FROM evals_sample WHERE run_id = %s", run_id):
         _hint("evals.tasks.score_sample", key)
 
 

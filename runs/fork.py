@@ -14,7 +14,7 @@ from runs.engine.request import Fork, RunSpec
 from runs.engine.state import RunState, TaskState
 from runs.engine.structured import read_structured
 from runs.models import Relation, Run
-from runs.options import with_saved_restrictions
+from runs.options import with_overrides, with_saved_restrictions
 from runs.start import checked_tasks, enqueue_related, require_ended
 from teams.catalog import get_team
 from teams.checks import check_team
@@ -79,7 +79,7 @@ def _fork_spec(run: Run, request: ForkRequest, user: User | None) -> RunSpec:
     version = source.team_version
     if request.latest_team:
         latest = get_team(source.team.name)
-        team, version = latest.spec, latest.version
+        team, version = with_overrides(latest.spec, source.overrides), latest.version
     else:
         team = with_saved_restrictions(source.team, user)
     fresh = {"team": team, "team_version": version, "plan_only": False, "replay_of": None, "unattended": None}

@@ -1,6 +1,6 @@
 """The team that a run really uses: saved or inline, with the run's options on top."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 
@@ -20,6 +20,7 @@ class EffectiveTeam(NamedTuple):
     spec: TeamSpec
     version: int | None
     egress: list[EgressPolicy]
+    overrides: list[dict[str, Any]]
 
 
 def effective_team(request: RunRequest, user: User) -> EffectiveTeam:
@@ -37,7 +38,20 @@ def effective_team(request: RunRequest, user: User) -> EffectiveTeam:
         reasons = Refusal(issues=issues).message
         raise Refusal(f"A run can only tighten its team's limits. {reasons}", code=issues[0].code, issues=issues)
     policies = (each.egress_policy for each in (request.orchestrator, request.options) if each)
-    return EffectiveTeam(team, version, [policy for policy in policies if policy])
+    kept = [each.model_dump(mode="json", exclude_unset=True, exclude=NOT_OVERRIDDEN) for each in overrides if each]
+    return EffectiveTeam(team, version, [policy for policy in policies if policy], kept)
+
+
+def with_overrides(latest: TeamSpec, overrides: list[dict[str, Any]]) -> TeamSpec:
+    """An earlier run's options on a newer version of its team. Of two limits, the stricter holds."""
+    team = latest
+    for override in overrides:
+        team = _overridden(team, OrchestratorSpec.parse(override))
+    budgets = {
+        name: min(filter(None, (getattr(each.orchestrator, name) for each in (team, latest))), default=None)
+        for name in ("max_token_budget", "max_cost_budget")
+    }
+    return restricted(_overridden(team, OrchestratorSpec(**budgets)), latest)
 
 
 def with_saved_restrictions(team: TeamSpec, user: User | None = None) -> TeamSpec:

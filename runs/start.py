@@ -46,7 +46,7 @@ def start_run(request: RunRequest, user: User, idempotency_key: str = "") -> Run
         return enqueue(prepare(request, user), user, metadata=request.metadata)
     if len(idempotency_key) > LONGEST_KEY:
         raise Refusal(f"An Idempotency-Key has at most {LONGEST_KEY} characters.")
-    fingerprint = hashlib.sha256(request.model_dump_json().encode()).hexdigest()
+    fingerprint = hashlib.sha256(request.model_dump_json(exclude_unset=True).encode()).hexdigest()
     earlier = Run.objects.filter(started_by=user, idempotency_key=idempotency_key).exclude(idempotency_key="")
     if (run := earlier.first()) is None:
         identity = {"idempotency_key": idempotency_key, "request_hash": fingerprint}
@@ -62,7 +62,7 @@ def start_run(request: RunRequest, user: User, idempotency_key: str = "") -> Run
 def prepare(request: RunRequest, user: User) -> RunSpec:
     """Raises a Refusal that names every fault."""
     require(user, OPERATE, "start a run")
-    team, version, egress = effective_team(request, user)
+    team, version, egress, overrides = effective_team(request, user)
     agent = team.agent(request.agent) if request.agent else None
     if request.agent and agent is None:
         names = ", ".join(each.name for each in team.agents)
@@ -72,6 +72,7 @@ def prepare(request: RunRequest, user: User) -> RunSpec:
     return RunSpec(
         team=team,
         team_version=version,
+        overrides=overrides,
         goal=request.goal or (request.plan.goal if request.plan else None),
         agent=agent.name if agent else None,
         tasks=plan.tasks or None,
@@ -117,11 +118,12 @@ def follow_up(run: Run, goal: str, user: User) -> Run:
     require(user, OPERATE, "follow up a run")
     require_ended(run, "follow it up")
     source = run.spec
-    team = with_saved_restrictions(source.team)
+    team = with_saved_restrictions(source.team, user)
     _checked(team, ())
     spec = RunSpec(
         team=team,
         team_version=source.team_version,
+        overrides=source.overrides,
         goal=RunRequest.parse({"team": team.name, "goal": goal}).goal,
         agent=source.agent,
         egress=source.egress,

@@ -11,22 +11,36 @@ from django.db import connection
 from common.db import write_transaction
 from common.schema import Failure
 from runs import hooks
-from runs.driver import bulk
-from runs.driver.bulk import Row
+from runs.driver.bulk import MOST_ROWS, Insert, Row, Update
 from runs.engine import events as e
 from runs.engine.state import RunState, TaskState
 from runs.models import Mail, Run, RunEvent, RunStatus, Task
 
-FENCE = ("id", "epoch", "last_seq", "status")
-TOTALS = (
-    *("last_seq", "input_tokens", "output_tokens", "cost", "usage_estimated"),
-    *("task_count", "tasks_ended", "routing", "crashes"),
+SPEND = ("input_tokens", "output_tokens", "cost")
+# Matching a run's row locks it, and is the check of its epoch.
+ADVANCE = Update(
+    Run,
+    where=("id", "epoch", "last_seq", "status"),
+    columns=("last_seq", *SPEND, "usage_estimated", "task_count", "tasks_ended", "routing", "crashes"),
 )
-RELEASE = ("status", "worker", "output", "error", "ended_at")
-EVENT = ("run_id", "seq", "type", "version", "data")
-TASK = (
-    *("run_id", "task_id", "position", "definition", "status", "assignee", "output", "structured", "error"),
-    *("input_tokens", "output_tokens", "cost", "reused"),
+RELEASE = Update(Run, where=("id",), columns=("status", "worker", "output", "error", "ended_at"))
+EVENTS = Insert(RunEvent, ("run_id", "seq", "type", "version", "data"))
+TASKS = Insert(
+    Task,
+    (
+        "run_id",
+        "task_id",
+        "position",
+        "definition",
+        "status",
+        "assignee",
+        "output",
+        "structured",
+        "error",
+        *SPEND,
+        "reused",
+    ),
+    key=("run_id", "task_id"),
 )
 
 
@@ -67,19 +81,21 @@ def task_row(run_id: str, task: TaskState) -> Row:
 
 def write(batches: Sequence[Batch]) -> set[str]:
     """The ids of the runs that were written. The others belong to someone else by now."""
+    totals: list[Row] = [(each.run_id, each.epoch, each.after_seq, "running", *each.totals) for each in batches]
+    if connection.vendor == "postgresql" and all(map(_only_appends, batches)):
+        # One round trip instead of five, for the commit that stands between a task and the next.
+        return ADVANCE.run_with(totals, {EVENTS: _event_rows(batches), TASKS: _task_rows(batches)})
     with write_transaction(), connection.cursor() as cursor:
-        # This comes first because it locks each run's row, and is the check of its epoch.
-        fenced: list[Row] = [(each.run_id, each.epoch, each.after_seq, "running", *each.totals) for each in batches]
-        held = bulk.update(cursor, Run, FENCE, TOTALS, fenced)
+        held = ADVANCE.run(cursor, totals)
         batches = [batch for batch in batches if batch.run_id in held]
-        bulk.insert(cursor, RunEvent, EVENT, [_event_row(b.run_id, event) for b in batches for event in b.events])
+        EVENTS.run(cursor, _event_rows(batches))
         if replanned := [batch.run_id for batch in batches if any(map(_replaces_a_plan, batch.events))]:
             Task.objects.filter(run__in=replanned).delete()
-        bulk.insert(cursor, Task, TASK, [row for batch in batches for row in batch.tasks], key=TASK[:2])
+        TASKS.run(cursor, _task_rows(batches))
         if read_mail := [mail_id for batch in batches for mail_id in batch.read_mail]:
             Mail.objects.filter(pk__in=read_mail).delete()
         _keep_awake_if_mail_came([batch for batch in batches if batch.release == RunStatus.SUSPENDED])
-        bulk.update(cursor, Run, ("id",), RELEASE, [_release_row(batch) for batch in batches if batch.release])
+        RELEASE.run(cursor, [_release_row(batch) for batch in batches if batch.release])
         for batch in batches:
             project(batch.run_id, batch.events)
     return held
@@ -104,8 +120,19 @@ def _replaces_a_plan(event: e.Event) -> bool:
     return type(event) is e.PlanMade and event.key != "plan"
 
 
-def _event_row(run_id: str, event: e.Event) -> Row:
-    return run_id, event.seq, event.type, e.FORMAT_VERSION, e.write_event(event)
+def _only_appends(batch: Batch) -> bool:
+    needs_more = any(type(event) in hooks.projectors or _replaces_a_plan(event) for event in batch.events)
+    return not (needs_more or batch.release or batch.read_mail) and len(batch.events) <= MOST_ROWS
+
+
+def _event_rows(batches: Sequence[Batch]) -> list[Row]:
+    return [
+        (b.run_id, event.seq, event.type, e.FORMAT_VERSION, e.write_event(event)) for b in batches for event in b.events
+    ]
+
+
+def _task_rows(batches: Sequence[Batch]) -> list[Row]:
+    return [row for batch in batches for row in batch.tasks]
 
 
 def _release_row(batch: Batch) -> Row:

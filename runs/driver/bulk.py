@@ -6,45 +6,87 @@ database spends running it.
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
+import psycopg
 from django.db import connection
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
+
+# PostgreSQL's JSON values hold at most 256 MB.
+MOST_ROWS = 500
 
 Row = Sequence[Any]
 Columns = tuple[str, ...]
 
 
-def insert(cursor: CursorWrapper, model: type[Model], columns: Columns, rows: list[Row], key: Columns = ()) -> None:
+class Insert(NamedTuple):
     """With a `key`, a row that exists is overwritten."""
-    if rows:
-        cursor.execute(_insert_sql(model, columns, key), [orjson.dumps(rows).decode()])
+
+    model: type[Model]
+    columns: Columns
+    key: Columns = ()
+
+    def run(self, cursor: CursorWrapper, rows: list[Row]) -> None:
+        for start in range(0, len(rows), MOST_ROWS):
+            cursor.execute(_insert_sql(self, "true"), [_parameter(rows[start : start + MOST_ROWS])])
 
 
-def update(cursor: CursorWrapper, model: type[Model], where: Columns, columns: Columns, rows: list[Row]) -> set[str]:
-    """Each row holds the values to match, then those to set. Returns the ids of the rows that matched."""
-    if not rows:
-        return set()
-    cursor.execute(_update_sql(model, where, columns), [orjson.dumps(rows).decode()])
-    return {row[0] for row in cursor.fetchall()}
+class Update(NamedTuple):
+    """Each row holds the values to match, the first being the id, and then those to set."""
+
+    model: type[Model]
+    where: Columns
+    columns: Columns
+
+    def run(self, cursor: CursorWrapper, rows: list[Row]) -> set[str]:
+        """The ids of the rows that matched."""
+        if not rows:
+            return set()
+        cursor.execute(_update_sql(self), [_parameter(rows)])
+        return {row[0] for row in cursor.fetchall()}
+
+    def run_with(self, rows: list[Row], dependents: dict[Insert, list[Row]]) -> set[str]:
+        """On PostgreSQL, in one prepared statement: also insert the rows that begin with an id that matched."""
+        connection.ensure_connection()
+        # Django's own cursors put parameters into the text, which is then planned anew each time.
+        connection.connection.prepare_threshold = 0
+        with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+            cursor.execute(
+                _chained_sql(self, *dependents).encode(), [_parameter(r) for r in (rows, *dependents.values())]
+            )
+            return {row[0] for row in cursor}
+
+
+def _parameter(rows: list[Row]) -> str:
+    return orjson.dumps(rows).decode()
 
 
 @cache
-def _insert_sql(model: type[Model], columns: Columns, key: Columns) -> str:
+def _insert_sql(insert: Insert, condition: str) -> str:
+    model, columns, key = insert
     names = ", ".join(f'"{column}"' for column in columns)
-    statement = f"INSERT INTO {model._meta.db_table} ({names}) {_select(model, columns)} WHERE true"
+    statement = f"INSERT INTO {model._meta.db_table} ({names}) {_select(model, columns)} WHERE {condition}"
     overwritten = ", ".join(f'"{column}" = excluded."{column}"' for column in columns if column not in key)
     return f"{statement} ON CONFLICT ({', '.join(key)}) DO UPDATE SET {overwritten}" if key else statement
 
 
 @cache
-def _update_sql(model: type[Model], where: Columns, columns: Columns) -> str:
+def _update_sql(update: Update) -> str:
+    model, where, columns = update
     table = model._meta.db_table
     matches = " AND ".join(f'{table}."{column}" = given.c{index}' for index, column in enumerate(where))
     sets = ", ".join(f'"{column}" = given.c{index}' for index, column in enumerate(columns, len(where)))
     return f"UPDATE {table} SET {sets} FROM ({_select(model, where + columns)}) AS given WHERE {matches} RETURNING id"
+
+
+@cache
+def _chained_sql(update: Update, *inserts: Insert) -> str:
+    parts = [
+        f"i{n} AS ({_insert_sql(each, 'value->>0 IN (SELECT id FROM matched)')})" for n, each in enumerate(inserts)
+    ]
+    return f"WITH matched AS ({_update_sql(update)}), {', '.join(parts)} SELECT id FROM matched"
 
 
 def _select(model: type[Model], columns: Columns) -> str:

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from django.db import Error
@@ -85,10 +86,8 @@ class Worker:
             await self._due.wait()
             self._due.clear()
             hints, sweep, self._hints, self._sweep_due = self._hints, self._sweep_due, set(), False
-            try:
+            with _carrying_on("Runs cannot be claimed"):
                 await self._claim(hints, sweep)
-            except Error as error:
-                logger.warning("Runs cannot be claimed: %s", error)
 
     async def _claim(self, hints: set[str], sweep: bool) -> None:
         room = self._room()
@@ -141,10 +140,8 @@ class Worker:
         while not self._stopping:
             self._sweep_soon()
             self._streams.forget_absent_watchers()
-            try:
+            with _carrying_on("The mailbox cannot be read"):
                 await self._deliver_mail(await in_database(_runs_with_mail))
-            except Error as error:
-                logger.warning("The mailbox cannot be read: %s", error)
             await in_database(partial(hooks.call_each, hooks.sweeps))
             await asyncio.sleep(worker_settings.sweep_seconds)
 
@@ -152,6 +149,17 @@ class Worker:
         if held := {run_id: self._by_id[run_id] for run_id in run_ids if run_id in self._by_id}:
             for run_id, mail in (await in_database(partial(claims.mail_for, held))).items():
                 held[run_id].deliver(mail)
+
+
+@contextmanager
+def _carrying_on(trouble: str) -> Iterator[None]:
+    """A worker whose loops had died would keep its lease and do nothing. The next sweep tries again."""
+    try:
+        yield
+    except Error as error:
+        logger.warning("%s: %s", trouble, error)
+    except Exception:
+        logger.exception(trouble)
 
 
 def _runs_with_mail() -> list[str]:

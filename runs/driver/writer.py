@@ -8,6 +8,7 @@ from functools import partial
 from typing import Protocol
 
 from django.db import InterfaceError, OperationalError
+from psycopg.errors import ProgramLimitExceeded
 
 from common import live
 from common.db import in_database
@@ -89,6 +90,8 @@ class Writer:
             try:
                 return await in_database(partial(write, batches), self._thread)
             except (OperationalError, InterfaceError) as error:
+                if isinstance(error.__cause__, ProgramLimitExceeded):
+                    raise
                 if not complained:
                     logger.error("The journal cannot be written, so runs wait until it can: %s", error)
                 complained = True

@@ -74,7 +74,7 @@ class Fork(Spec):
 
 
 class RunSpec(Spec):
-    """All that the engine is told. `team` has the run's options applied, and never changes afterwards.
+    """All that the engine is told. `team` has the run's `overrides` applied, and never changes afterwards.
 
     Nobody reviews an `unattended` run. `approve` passes its plans, tasks and rounds and rejects its
     tool calls; `fail` ends it at the first request.
@@ -82,6 +82,7 @@ class RunSpec(Spec):
 
     team: TeamSpec
     team_version: int | None = None
+    overrides: list[dict[str, Any]] = []
     goal: Text | None = None
     agent: str | None = None
     tasks: list[PlannedTask] | None = None

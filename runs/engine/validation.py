@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from common.errors import Issue
+from common.redaction import redact
 from runs.engine.plan import PlannedTask, TaskSpec
 from runs.engine.roster import Roster
 
@@ -69,7 +70,7 @@ def in_dependency_order(parents: Mapping[str, Collection[str]]) -> list[str]:
 def _fresh_ids(tasks: Sequence[TaskSpec], taken: set[str]) -> Iterator[str]:
     uses: Counter[str] = Counter()
     for task in tasks:
-        plain = unicodedata.normalize("NFKD", task.title).encode("ascii", "ignore").decode().lower()
+        plain = unicodedata.normalize("NFKD", redact(task.title)).encode("ascii", "ignore").decode().lower()
         slug = candidate = "-".join(re.findall("[a-z0-9]+", plain))[:LONGEST_SLUG].rstrip("-") or "task"
         while candidate in taken:
             uses[slug] += 1

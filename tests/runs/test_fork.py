@@ -139,3 +139,12 @@ def test_a_fork_that_makes_no_sense_is_refused(server, change, status, named):
     run = server.run({"team": team(), "tasks": [task("A")]})
     response = server.api.post(f"/runs/{run['id']}/fork", json=change)
     assert (response.status_code, named in response.json()["error"]["message"]) == (status, True)
+
+
+def test_on_the_latest_team_a_run_keeps_its_own_options(server):
+    body = team()
+    server.api.post("/teams", json=body)
+    options = {"approvals": {"task": {"priorities": ["high"]}}}
+    run = server.run({"team": body["name"], "tasks": [task("A", priority="high")], "options": options})
+    server.api.post(f"/runs/{run['id']}/cancel")
+    assert fork(server, server.wait(run["id"]), latestTeam=True)["status"] == "suspended"
