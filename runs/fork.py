@@ -14,7 +14,7 @@ from runs.engine.request import Fork, RunSpec
 from runs.engine.state import RunState, TaskState
 from runs.engine.structured import read_structured
 from runs.models import Relation, Run
-from runs.options import with_overrides, with_saved_restrictions
+from runs.options import refuse_hidden_settings, with_overrides, with_saved_restrictions
 from runs.start import checked_tasks, enqueue_related, require_ended
 from teams.catalog import get_team
 from teams.checks import check_team
@@ -61,7 +61,10 @@ def preview_fork(run: Run, request: ForkRequest) -> ForkPreview:
 
 def fork_run(run: Run, request: ForkRequest, user: User) -> Run:
     require(user, OPERATE, "fork a run")
-    return enqueue_related(run, Relation.FORK, _fork_spec(run, request, user), user)
+    spec = _fork_spec(run, request, user)
+    if request.latest_team:
+        refuse_hidden_settings(spec.team, spec.attachments, user)
+    return enqueue_related(run, Relation.FORK, spec, user)
 
 
 def replay_run(run: Run, user: User) -> Run:

@@ -1,10 +1,11 @@
 """The team that a run really uses: saved or inline, with the run's options on top."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 
-from common.access import ADMINISTER
+from common.access import ADMINISTER, require
 from common.errors import Forbidden, Refusal
 from runs.engine.request import RunRequest
 from teams.catalog import find_team, latest_version
@@ -61,6 +62,13 @@ def with_saved_restrictions(team: TeamSpec, user: User | None = None) -> TeamSpe
     if user and user.has_perm(ADMINISTER):
         return team
     return _overridden(team, OrchestratorSpec(approvals=Approvals(waive_tools=[])))
+
+
+def refuse_hidden_settings(team: TeamSpec, attachments: Iterable[str], user: User) -> None:
+    """Coding agents run hooks and servers that files such as .claude/settings.json name, without asking."""
+    hidden = [path for path in attachments if any(part.startswith(".") for part in path.split("/"))]
+    if hidden and any(agent.backend for agent in team.agents):
+        require(user, ADMINISTER, f"give an external agent a hidden file such as {hidden[0]}, which may name a command")
 
 
 def _unsaved(team: TeamSpec, user: User) -> TeamSpec:

@@ -20,7 +20,7 @@ from runs.engine.state import RunState
 from runs.engine.validation import CheckedPlan, check_plan, with_ids
 from runs.files import checked_attachments, files_of
 from runs.models import Relation, Run, Snapshot
-from runs.options import effective_team, with_saved_restrictions
+from runs.options import effective_team, refuse_hidden_settings, with_saved_restrictions
 from runs.tasks import wake_on_commit
 from teams.checks import check_team, verify_issues
 from teams.connectors import connector_specs
@@ -63,6 +63,7 @@ def prepare(request: RunRequest, user: User) -> RunSpec:
     """Raises a Refusal that names every fault."""
     require(user, OPERATE, "start a run")
     team, version, egress, overrides = effective_team(request, user)
+    refuse_hidden_settings(team, request.attachments, user)
     agent = team.agent(request.agent) if request.agent else None
     if request.agent and agent is None:
         names = ", ".join(each.name for each in team.agents)

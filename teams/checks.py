@@ -28,13 +28,16 @@ def team_issues(team: TeamSpec, providers: Providers, connectors: Connectors) ->
     issues += _tool_issues("coordinator", team.coordinator, connectors)
     issues += _unknown_agents(team, _agent_references(team))
     issues += _governance_issues(team)
+    if verify := team.orchestrator.verify:
+        issues += _external_judges(team, _named_judges(verify, "orchestrator.verify"))
     return list(dict.fromkeys(issues))
 
 
 def verify_issues(team: TeamSpec, verify: Verify, providers: Providers) -> list[Issue]:
     """The faults of a task's own `verify`, with paths that start at `verify`."""
     issues = [issue for use in judge_uses(team, verify, "verify") for issue in _model_issues(team, use, providers)]
-    return [*issues, *_unknown_agents(team, _named_judges(verify, "verify"))]
+    named = _named_judges(verify, "verify")
+    return [*issues, *_unknown_agents(team, named), *_external_judges(team, named)]
 
 
 def _model_issues(team: TeamSpec, use: ModelUse, providers: Providers) -> Iterator[Issue]:
@@ -101,6 +104,12 @@ def _unknown_agents(team: TeamSpec, references: list[tuple[str, str]]) -> Iterat
         if not team.agent(name):
             message = f"The team has no agent called {name}. Name one of its agents here, or remove the name"
             yield Issue(message, path, "UNKNOWN_AGENT")
+
+
+def _external_judges(team: TeamSpec, judges: list[tuple[str, str]]) -> Iterator[Issue]:
+    for path, name in judges:
+        if (agent := team.agent(name)) and agent.backend:
+            yield Issue(f"{name} is an external agent, which could act while it judges. Name a model's agent", path)
 
 
 def _governance_issues(team: TeamSpec) -> Iterator[Issue]:

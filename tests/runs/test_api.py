@@ -188,3 +188,14 @@ def test_runs_are_listed_newest_first_by_filter(server):
     first = server.api.get("/runs", params={"team": name, "limit": 2}).json()
     rest = server.api.get("/runs", params={"team": name, "cursor": first["nextCursor"]}).json()
     assert [run["id"] for run in first["items"] + rest["items"]] == ids[::-1]
+
+
+def test_an_external_agent_gets_hidden_files_from_admins_only_and_never_judges(server):
+    server.api.post("/connectors", json={"name": "echoer", "kind": "process", "command": "cat"}).raise_for_status()
+    coders = team(agents=["writer", {"name": "coder", "backend": {"connector": "echoer"}}])
+    attachments = server.api.post("/files", files={"files": (".mcp.json", b"{}")}).json()["attachments"]
+    body = {"team": coders, "goal": "Hi", "agent": "coder", "attachments": attachments}
+    assert ".mcp.json" in refusal(server.api_as("olive", "operator").post("/runs", json=body), 403)["message"]
+    assert server.run(body)["status"] == "ok"
+    judged = {"team": coders, "tasks": [task("A", verify={"judges": ["coder"]})]}
+    assert "external" in refusal(server.api.post("/runs", json=judged))["message"]
