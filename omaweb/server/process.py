@@ -16,6 +16,7 @@ from django.db.backends.signals import connection_created
 
 from common.loop import spawn
 from omaweb.celery import app
+from omaweb.server.memory import tidy_when_idle
 from runs.driver import current
 from runs.driver.lease import Lease
 from runs.driver.settings import worker_settings
@@ -54,6 +55,7 @@ def run_until_signalled(worker: Worker | None) -> None:
         worker.start()
         celery = app.WorkController(pool_cls="threads", concurrency=CELERY_THREADS)
         threading.Thread(target=celery.start, name="celery", daemon=True).start()
+    spawn(tidy_when_idle())
     loop = asyncio.get_running_loop()
 
     def on_signal() -> None:

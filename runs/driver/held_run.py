@@ -70,7 +70,7 @@ class HeldRun:
         except Exception as error:
             await self._give_up(error)
         finally:
-            self._closed = True
+            self._closed, self._engine = True, None
             self._streams.forget(self.id)
 
     def hand_over(self) -> None:
