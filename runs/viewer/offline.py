@@ -10,11 +10,10 @@ from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 
 from common.redaction import redact, redact_json
-from runs.engine.events import Event
 from runs.engine.request import RunSpec
 from runs.models import Run
 from runs.trace import Trace
-from runs.trace_content import redacted, without_content
+from runs.trace_content import redacted_journal, without_content
 from runs.viewer.inspector import render_inspector
 from runs.viewer.panels import PANELS, render_panel
 from runs.viewer.summary import summary_of
@@ -52,13 +51,11 @@ def offline_viewer(run: Run, content: bool) -> HttpResponse:
 
 
 def _shareable_trace(run: Run, content: bool) -> Trace:
-    def shareable(event: Event) -> Event:
-        return redacted(event if content else without_content(event))
-
+    events = redacted_journal(run.journal() if content else map(without_content, run.journal()))
     spec = run.spec
     goal = redact(spec.goal) if content and spec.goal else None
     shown = RunSpec(team=spec.team, team_version=spec.team_version, goal=goal, plan_only=spec.plan_only)
-    return Trace.of(shown, map(shareable, run.journal()), run.created_at.timestamp() * 1000)
+    return Trace.of(shown, events, run.created_at.timestamp() * 1000)
 
 
 def _shareable_run(run: Run, content: bool) -> Run:

@@ -4,32 +4,45 @@ import re
 import subprocess
 import sys
 from contextlib import contextmanager
-from types import SimpleNamespace
 
-from tests.support.server import environment
+import httpx
+
+from tests.support.server import environment, sign_in
 from tests.support.waiting import eventually
 
 PHONE = {"viewport": {"width": 375, "height": 700}, "has_touch": True, "is_mobile": True}
 
 
-@contextmanager
-def serving(data_dir, **settings):
-    """`omaweb serve` on the directory as it is. Gives its `url`, and `printed`, which waits for a line of output."""
-    log = data_dir.with_suffix(".log")
-    env = environment(data_dir, **settings)
-    with log.open("w") as output:
-        command = [sys.executable, "-m", "omaweb", "serve", "--port", "0"]
-        process = subprocess.Popen(command, env=env, cwd=data_dir.parent, stdout=output, stderr=output)
+class Served:
+    """`omaweb serve` on a directory as it is, with no account or provider added."""
 
-    def printed(pattern):
+    def __init__(self, process, log, env):
+        self._process, self._log, self._env = process, log, env
+        self.url = self.printed(r"serving (http\S+),")
+
+    def printed(self, pattern):
         def found():
-            assert process.poll() is None, log.read_text()
-            return re.search(pattern, log.read_text())
+            assert self._process.poll() is None, self._log.read_text()
+            return re.search(pattern, self._log.read_text())
 
         return eventually(found, timeout=120)[1]
 
+    def credentials(self, name, *roles):
+        return sign_in(self._env, name, *roles)
+
+    def api_as(self, name, *roles):
+        headers = {"Authorization": f"Bearer {self.credentials(name, *roles)[0]}"}
+        return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=180, trust_env=False)
+
+
+@contextmanager
+def serving(data_dir, **settings):
+    log, env = data_dir.with_suffix(".log"), environment(data_dir, **settings)
+    with log.open("w") as output:
+        command = [sys.executable, "-m", "omaweb", "serve", "--port", "0"]
+        process = subprocess.Popen(command, env=env, cwd=data_dir.parent, stdout=output, stderr=output)
     try:
-        yield SimpleNamespace(url=printed(r"serving (http\S+),"), printed=printed, env=env)
+        yield Served(process, log, env)
     finally:
         process.terminate()
         process.wait(90)
@@ -55,11 +68,6 @@ def fill(page, **fields):
     """By label, with `_` for a space."""
     for label, value in fields.items():
         page.get_by_label(label.replace("_", " "), exact=True).fill(value)
-
-
-def sign_in(page, username, password):
-    fill(page, Username=username, Password=password)
-    press(page, "Sign in")
 
 
 def download(page, name):

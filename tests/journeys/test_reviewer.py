@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.approvals.receivers import Webhook
 from tests.approvals.scenes import COORDINATOR, last_prompt
-from tests.journeys.steps import PHONE, fill, follow, go, press, sign_in
+from tests.journeys.steps import PHONE, fill, follow, go, press
 from tests.support.accessibility import assert_accessible
 from tests.support.engine import calls_tool, says
 from tests.support.teams import task, team
@@ -66,7 +66,8 @@ def test_a_reviewer_on_a_phone_edits_and_approves_a_plan_then_rejects_a_call(ser
 
     phone = open_page(server, None, **PHONE)
     phone.goto(link_in(chat, 1))
-    sign_in(phone, "ravi", PASSWORD)
+    fill(phone, Username="ravi", Password=PASSWORD)
+    press(phone, "Sign in")
     expect(phone.get_by_role("heading", name="Plan of 2 tasks")).to_be_visible()
     assert_fits_the_phone(phone)
     follow(phone, "Edit")

@@ -60,6 +60,8 @@ def test_the_api_docs_load_from_this_server_alone_and_can_make_a_call(server, pa
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     page.goto("/api/v1/docs")
+    expect(page.get_by_text("The token's owner")).to_be_visible()
+    assert_accessible(page)
     page.get_by_role("button", name="Authorize").click()
     page.locator(".auth-container input").fill(server.credentials("admin")[0])
     page.locator(".auth-container button[type=submit]").click()
