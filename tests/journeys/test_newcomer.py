@@ -1,21 +1,26 @@
 from playwright.sync_api import expect
 
 from tests.journeys.steps import fill, follow, go, press, serving
-from tests.runs.viewer.runpage import expect_status, inspector, node
+from tests.runs.viewer.runpage import expect_status, node
 from tests.support.accessibility import assert_accessible
 
 PASSWORD = "a long walk by the sea"
+# Notes what the page shows as it changes, so that a slow test misses nothing. A reload would lose the notes.
+TAKE_NOTES = """() => {
+    window.seen = new Set();
+    new MutationObserver(() => {
+        for (const each of document.querySelectorAll(".card-node")) seen.add(each.dataset.status);
+        if (document.querySelector("#inspector [data-stream]:not(:empty)")) seen.add("a streaming reply");
+    }).observe(document.body, {subtree: true, childList: true, attributes: true});
+}"""
 
 
 def watch_the_run(page):
     page.wait_for_url("**/runs/*")
-    page.evaluate("window.neverReloaded = true")
-    expect(node(page, "Look for risks")).to_have_attribute("data-status", "in_progress")
-    expect(node(page, "Draft a recommendation")).to_have_attribute("data-status", "blocked")
-    expect(inspector(page).locator(".stream").filter(has_text="Scripted").first).to_be_visible()
+    page.evaluate(TAKE_NOTES)
     expect(node(page, "Draft a recommendation")).to_have_attribute("data-status", "completed")
     expect_status(page, "Succeeded")
-    assert page.evaluate("window.neverReloaded")
+    assert {"blocked", "in_progress", "completed", "a streaming reply"} <= set(page.evaluate("[...seen]"))
 
 
 def test_a_newcomer_gets_from_an_empty_folder_to_an_answer(tmp_path, open_page):
