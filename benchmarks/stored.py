@@ -60,7 +60,8 @@ def _store_copies(server: Server, run_id: str, numbers: range) -> None:
     for start in range(0, len(rows), 5000):
         server.sql(
             f"WITH given (a, b, c, d, e, f) AS (VALUES {', '.join(rows[start : start + 5000])}) "
-            f"INSERT INTO runs_run (id, team_name, title, status, metadata, created_at, started_at, ended_at, {COPIED}) "
+            "INSERT INTO runs_run (id, team_name, title, status, metadata, created_at, started_at, ended_at, "
+            f"{COPIED}) "
             f"SELECT a, b, c, d, e{as_json}, f{as_time}, f{as_time}, f{as_time}, {COPIED} FROM given, runs_run "
             "WHERE runs_run.id = %s",
             [run_id],
