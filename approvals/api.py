@@ -17,7 +17,7 @@ from common.api import Items, Limit, respond
 from common.paging import page_of
 from common.schema import Spec, Text, issues_from
 
-router = Router(tags=["approvals"])
+router = Router(tags=["Approvals"])
 
 
 class LedgerBody(Spec):

@@ -1,6 +1,6 @@
 """What a reviewer needs beside the content: the agents behind tasks, earlier costs, and what edits changed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -9,8 +9,12 @@ from approvals.hidden import revealed
 from approvals.models import Approval, Edit, Vote
 from common.documents import write_yaml
 from runs.engine.approvals import AgentSummary, PlanContent, ToolContent
+from runs.engine.events import Purpose
+from runs.engine.model_routes import routes_for
 from runs.engine.plan import PlannedTask
+from runs.engine.roster import Roster
 from runs.models import Relation, Run, RunStatus, Task
+from teams.connectors import connector_specs
 
 RECENT_RUNS = 50
 SIMILAR_RUNS = 10
@@ -47,12 +51,22 @@ class Difference(NamedTuple):
     after: str
 
 
-def task_rows(tasks: Iterable[PlannedTask], titles: dict[str, str], agents: Iterable[AgentSummary]) -> list[TaskRow]:
-    by_name = {agent.name: agent for agent in agents}
+def task_rows(run: Run, tasks: Iterable[PlannedTask], plan: Sequence[PlannedTask]) -> list[TaskRow]:
+    """Each of `tasks` with the model that will really answer it, which routing may make another than its agent's."""
+    spec, titles = run.spec, {task.id: task.title for task in plan}
+    roster, needed = Roster(spec.team, connector_specs()), {parent for task in plan for parent in task.depends_on}
+    purpose: Purpose = "short-circuit" if run.routing and run.routing["mode"] == "single" else "worker"
+
+    def agent_for(task: PlannedTask) -> AgentSummary | None:
+        if task.assignee not in roster.agents:
+            return None
+        route = routes_for(spec, roster.agents[task.assignee], purpose, task, leaf=task.id not in needed)[0]
+        return roster.summary(task.assignee).model_copy(update={"provider": route.provider, "model": route.model})
+
     return [
         TaskRow(
             task,
-            by_name.get(task.assignee or ""),
+            agent_for(task),
             [titles.get(dependency, dependency) for dependency in task.depends_on],
             {name: value for name, value in task.to_json().items() if name not in SHOWN_IN_THE_ROW},
         )
@@ -60,8 +74,8 @@ def task_rows(tasks: Iterable[PlannedTask], titles: dict[str, str], agents: Iter
     ]
 
 
-def titles_in(run_id: str) -> dict[str, str]:
-    return {task.task_id: task.spec.title for task in Task.objects.filter(run=run_id).only("definition")}
+def plan_in(run_id: str) -> list[PlannedTask]:
+    return [task.spec for task in Task.objects.filter(run=run_id).only("definition")]
 
 
 def similar_runs(team_name: str, task_count: int) -> SimilarRuns | None:

@@ -10,14 +10,14 @@ from django.views.decorators.http import require_POST, require_safe
 
 from approvals import ledger
 from approvals.content import AnyContent, typed
-from approvals.context import differences, history, similar_runs, task_rows, titles_in
+from approvals.context import differences, history, plan_in, similar_runs, task_rows
 from approvals.edits import editable_field
 from approvals.hidden import has_hidden
 from approvals.listing import get_approval, waiting_for, why_barred
 from approvals.models import Approval
 from common.access import REVIEW, user_of
 from common.errors import Refusal
-from runs.engine.approvals import AgentSummary, PlanContent, RevisionContent, RoundContent, TaskContent, ToolContent
+from runs.engine.approvals import PlanContent, RevisionContent, RoundContent, TaskContent, ToolContent
 from runs.engine.plan import PlannedTask
 from runs.models import Task
 
@@ -85,25 +85,27 @@ def _content_context(request: HttpRequest, approval: Approval, content: AnyConte
             return {"task": task, "has_hidden": has_hidden([content.tool, content.arguments])}
         case PlanContent(tasks=tasks):
             return {
-                **_task_list(request, tasks, {task.id: task.title for task in tasks}, content.agents),
+                **_task_list(request, approval, tasks, tasks),
                 "similar": similar_runs(approval.run.team_name, len(tasks)),
                 "unassigned": any(task.assignee is None for task in tasks),
             }
-        case TaskContent(task=task):
-            return _task_list(request, [task], titles_in(approval.run_id), [content.agent])
+        case TaskContent():
+            assigned = content.task.model_copy(update={"assignee": content.agent.name})
+            return _task_list(request, approval, [assigned], plan_in(approval.run_id))
         case RoundContent(next=tasks):
-            return _task_list(request, tasks, titles_in(approval.run_id), [])
+            return _task_list(request, approval, tasks, plan_in(approval.run_id))
         case RevisionContent(patch=patch):
-            titles = titles_in(approval.run_id) | {task.id: task.title for task in patch.add}
+            plan = [patch.applied_to(task) for task in [*plan_in(approval.run_id), *patch.add]]
+            titles = {task.id: task.title for task in plan}
             return {
-                **_task_list(request, patch.add, titles, []),
+                **_task_list(request, approval, patch.add, plan),
                 "reassigned": [(titles.get(task, task), agent) for task, agent in patch.reassign.items()],
                 "superseded": [(titles.get(old, old), titles.get(new or "")) for old, new in patch.supersede.items()],
             }
 
 
 def _task_list(
-    request: HttpRequest, tasks: list[PlannedTask], titles: dict[str, str], agents: list[AgentSummary]
+    request: HttpRequest, approval: Approval, tasks: list[PlannedTask], plan: list[PlannedTask]
 ) -> dict[str, Any]:
     page = Paginator(tasks, TASKS_PER_PAGE).get_page(request.GET.get("page"))
-    return {"page": page, "rows": task_rows(page, titles, agents)}
+    return {"page": page, "rows": task_rows(approval.run, page, plan)}

@@ -12,7 +12,7 @@ from runs.downloads import RunFile
 from runs.files import store_uploads
 from runs.models import Run
 
-router = Router(tags=["files"])
+router = Router(tags=["Files"])
 
 BINARY: dict[str, Any] = {"responses": {200: {"content": {"application/octet-stream": {}}}}}
 

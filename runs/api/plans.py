@@ -15,7 +15,7 @@ from runs.saved_plans import FileFormat, delete_plan, download, get_plan, outlin
 from teams.catalog import get_team
 from teams.policies import Name
 
-router = Router(tags=["plans"])
+router = Router(tags=["Plans"])
 
 
 class PlanBody(PlanOrTasks):

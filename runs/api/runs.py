@@ -16,7 +16,7 @@ from runs.models import RunEvent
 from runs.search import RunFilter, page_of_runs
 from runs.start import follow_up, get_run, is_under_way, plan_of, start_run
 
-router = Router(tags=["runs"])
+router = Router(tags=["Runs"])
 
 ACCEPTED = {202: RunOut}
 

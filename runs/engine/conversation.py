@@ -10,7 +10,7 @@ from runs.engine import prompts
 from runs.engine.context import fit_context, shrink
 from runs.engine.external_step import external_turn
 from runs.engine.loops import LoopDetector
-from runs.engine.model_routes import ModelRoute, routes_for
+from runs.engine.model_routes import ModelRoute
 from runs.engine.model_step import ask_model
 from runs.engine.outcomes import Failed
 from runs.engine.seat import Seat
@@ -36,7 +36,7 @@ class Conversation:
     def __init__(self, seat: Seat, system_prompt: str | None = None, parent: str | None = None) -> None:
         self.seat, self.run, self.agent = seat, seat.run, seat.agent
         self._parent = parent
-        self._routes = routes_for(self.run.spec, self.agent, seat.purpose, seat.task)
+        self._routes = seat.routes()
         self._system = prompts.system_prompt(self.agent) if system_prompt is None else system_prompt
         self._messages: list[Message] = [{"role": "system", "content": self._system}] if self._system else []
         self._messages += [{"role": said.role, "content": said.text} for said in self.agent.history]

@@ -9,6 +9,7 @@ from runs.engine.outcomes import Failed, Parked
 from runs.engine.review import Question, rejection, review
 from runs.engine.seat import Seat
 from runs.engine.step import OUTCOME_UNKNOWN, Step
+from teams.llm.types import Usage
 from teams.tools.types import ToolResult
 
 
@@ -38,7 +39,8 @@ async def _take(step: Step, arguments: dict[str, str]) -> e.ToolFinished:
     turn = run_external(connector, arguments["prompt"], run.resources.workspace, _Activity(step))
     try:
         result, usage, error = await seat.within_time(turn)
-        finished = step.finished(result, usage=usage, error=error)
+        # An empty usage has an unknown cost, where no usage would count as free.
+        finished = step.finished(result, usage=usage or Usage(), error=error)
     except Failed as failed:
         finished = step.failed(failed.failure.message, failed.failure)
     _withdraw_questions(step)

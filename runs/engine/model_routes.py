@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from runs.engine.events import Purpose
+from runs.engine.plan import PlannedTask
 from runs.engine.request import RunSpec
-from runs.engine.state import TaskState
 from teams.policies import RouteMatch
 from teams.spec import AgentSpec
 
@@ -15,7 +15,9 @@ class ModelRoute(NamedTuple):
     why: str
 
 
-def routes_for(spec: RunSpec, agent: AgentSpec, purpose: Purpose, task: TaskState | None) -> list[ModelRoute]:
+def routes_for(
+    spec: RunSpec, agent: AgentSpec, purpose: Purpose, task: PlannedTask | None, *, leaf: bool
+) -> list[ModelRoute]:
     provider, model = spec.team.model_of(agent)
     own = ModelRoute(provider or "", model or "", f"The model of {agent.name}")
     does_the_task = task is not None and purpose in ("worker", "short-circuit")
@@ -23,10 +25,10 @@ def routes_for(spec: RunSpec, agent: AgentSpec, purpose: Purpose, task: TaskStat
         return [ModelRoute(chosen.provider or own.provider, chosen.model, "Chosen for this fork")]
     if purpose in ("judge", "profile"):
         return [own]
-    required = task.spec.requires.required_provider if task and task.spec.requires else None
+    required = task.requires.required_provider if task and task.requires else None
     phase = "coordinator" if purpose == "replan" else purpose
     for number, rule in enumerate(spec.team.orchestrator.model_routing, 1):
-        if _matches(rule.match, phase, agent, task):
+        if _matches(rule.match, phase, agent, task, leaf):
             routes = [
                 ModelRoute(each.provider or own.provider, each.model, f"{label} of routing rule {number}")
                 for label, each in [("The route", rule.route), *(("A fallback", f) for f in rule.route.fallback)]
@@ -35,14 +37,14 @@ def routes_for(spec: RunSpec, agent: AgentSpec, purpose: Purpose, task: TaskStat
     return [own]
 
 
-def _matches(match: RouteMatch, phase: str, agent: AgentSpec, task: TaskState | None) -> bool:
+def _matches(match: RouteMatch, phase: str, agent: AgentSpec, task: PlannedTask | None, leaf: bool) -> bool:
     facts: dict[str, object] = {"phase": phase}
     if task:
         facts |= {
-            "task_role": task.spec.role,
-            "task_priority": task.spec.priority,
-            "leaf": not task.dependents,
-            "has_dependencies": bool(task.spec.depends_on),
+            "task_role": task.role,
+            "task_priority": task.priority,
+            "leaf": leaf,
+            "has_dependencies": bool(task.depends_on),
         }
     if match.agent and match.agent.casefold() != agent.name.casefold():
         return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from runs.engine import events as e
+from runs.engine.model_routes import ModelRoute, routes_for
 from runs.engine.outcomes import Failed
 from runs.engine.run import ActiveRun, overspent
 from runs.engine.state import TaskState
@@ -59,6 +60,10 @@ class Seat:
     def egress(self) -> list[EgressPolicy]:
         own = (self.run.settings.egress_policy, *(seat.agent.egress_policy for seat in self.chain))
         return [*self.run.resources.egress, *self.run.spec.egress, *(policy for policy in own if policy)]
+
+    def routes(self) -> list[ModelRoute]:
+        task, leaf = (self.task.spec, not self.task.dependents) if self.task else (None, False)
+        return routes_for(self.run.spec, self.agent, self.purpose, task, leaf=leaf)
 
     def admit_step(self) -> None:
         self.run.admit_step()

@@ -7,7 +7,7 @@ from runs.receipt import Receipt, receipt_of
 from runs.viewer.offline import offline_viewer
 from runs.viewer.traces import follower_of, get_run
 
-router = Router(tags=["runs"])
+router = Router(tags=["Runs"])
 
 HTML = {"responses": {200: {"description": "One HTML file", "content": {"text/html": {"schema": {"type": "string"}}}}}}
 

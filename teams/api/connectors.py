@@ -12,7 +12,7 @@ from teams.tools.connector import FIELDS_OF, ConnectorSettings, ConnectorSpec, K
 from teams.tools.grants import known_tools
 from teams.tools.probe import Probe
 
-router = Router(tags=["connectors"])
+router = Router(tags=["Connectors"])
 
 
 class ConnectorView(Spec):
