@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import ssl
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,18 +21,18 @@ def _setting(name: str, default: str = "") -> str:
     return os.environ.get(name) or default
 
 
-BASE_DIR = Path(__file__).resolve().parent.parent
-DATA_DIR = Path(_setting("OMAWEB_DATA_DIR", "~/.omaweb")).expanduser().resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-REDIS_URL = _setting("OMAWEB_REDIS_URL")
-EMBEDDED = not REDIS_URL
-
-
 def _url(name: str, *schemes: str) -> str:
     url = _setting(name)
     if url and not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
         raise ImproperlyConfigured(f"{name} must start with {' or '.join(f'{scheme}://' for scheme in schemes)}")
     return url
+
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+DATA_DIR = Path(_setting("OMAWEB_DATA_DIR", "~/.omaweb")).expanduser().resolve()
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+REDIS_URL = _url("OMAWEB_REDIS_URL", "redis", "rediss")
+EMBEDDED = not REDIS_URL
 
 
 def _public_url() -> str:
@@ -218,7 +219,9 @@ CHANNEL_LAYERS = {
 }
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
-CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.01} if EMBEDDED else {}
+# Unlike redis-py by itself, kombu would wait for a silent Redis forever, and accept any certificate.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.01} if EMBEDDED else {"socket_timeout": 2}
+CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if REDIS_URL.startswith("rediss://") else False
 
 _log_format = _choice("OMAWEB_LOG_FORMAT", ["text", "json"], "text")
 _log_level = _choice("OMAWEB_LOG_LEVEL", ["info", "warning"], "info" if _log_format == "json" else "warning").upper()
