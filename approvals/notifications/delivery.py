@@ -54,10 +54,13 @@ def try_again(delivery: Delivery) -> None:
 def send_due(destination_id: int) -> None:
     while delivery := outbox.due().filter(destination=destination_id).order_by("pk").first():
         if _claim(delivery):
-            _attempt(delivery, last=delivery.attempts >= MOST_ATTEMPTS)
+            pause_s = _attempt(delivery, last=delivery.attempts >= MOST_ATTEMPTS)
             with write_transaction():
                 outcome = {"state": delivery.state, "note": delivery.note, "due_at": delivery.due_at}
                 Delivery.objects.filter(pk=delivery.pk).update(**outcome)
+                if pause_s:  # Slack's limit is the webhook's, so the rest of a burst would only use up its tries.
+                    waiting = outbox.due().filter(destination=destination_id)
+                    waiting.update(due_at=timezone.now() + timedelta(seconds=pause_s))
             topic_changed("inbox")
 
 
@@ -75,7 +78,9 @@ def _claim(delivery: Delivery) -> bool:
         return bool(unclaimed.update(attempts=delivery.attempts, due_at=until))
 
 
-def _attempt(delivery: Delivery, last: bool) -> None:
+def _attempt(delivery: Delivery, last: bool) -> float:
+    """Returns the seconds for which the other side asked to be left alone."""
+    asked = 0.0
     try:
         send(delivery)
     except NobodyToTell as error:
@@ -91,3 +96,4 @@ def _attempt(delivery: Delivery, last: bool) -> None:
         delivery.due_at = timezone.now() + timedelta(seconds=max(delay, asked))
     else:
         delivery.state, delivery.note = Delivery.State.SENT, ""
+    return asked

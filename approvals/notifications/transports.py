@@ -11,7 +11,9 @@ from http import HTTPStatus
 
 import httpx
 from django.conf import settings
-from django.core.mail import EmailMessage, get_connection
+from django.core.mail import EmailMessage
+from django.core.mail.backends.smtp import EmailBackend
+from django.core.mail.message import sanitize_address
 from pydantic import PositiveFloat
 
 from approvals.models import Delivery, Destination
@@ -25,6 +27,8 @@ from teams.llm.failures import retry_after_ms
 SECRET_PREFIX = "whsec_"
 LONGEST_PAUSE_S = 3600
 WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+
+Refused = dict[str, tuple[int, bytes]]
 
 
 class NotificationSettings(EnvironmentSettings):
@@ -75,15 +79,34 @@ def _email(delivery: Delivery, notice: Notice) -> None:
         body="\n".join([notice.headline, "", *notice.lines, "", notice.url, ""]),
         to=list(dict.fromkeys(recipients)),
         headers={"Auto-Submitted": "auto-generated"},
-        connection=get_connection(timeout=notification_settings.notification_timeout_s),
     )
     try:
-        message.send()
+        refused = _hand_over(message)
+    except smtplib.SMTPRecipientsRefused as error:
+        failure = Undeliverable if all(code >= 500 for code, _ in error.recipients.values()) else Undelivered
+        raise failure(f"The mail server refused {_listed(error.recipients)}") from None
+    except smtplib.SMTPNotSupportedError as error:
+        raise Undeliverable(f"{error} Check OMAWEB_EMAIL_URL.") from None
     except smtplib.SMTPResponseException as error:
         failure = Undeliverable if error.smtp_code >= 500 else Undelivered
         raise failure(f"The mail server refused it: {error}") from None
     except OSError as error:
         raise Undelivered(f"Could not hand it to the mail server: {error}") from None
+    if refused:  # Not retried, because the others would get it again each time.
+        raise Undeliverable(f"The others got it, but the mail server refused {_listed(refused)}")
+
+
+def _hand_over(message: EmailMessage) -> Refused:
+    """Django's own `send` says nothing when the server takes only some of the recipients."""
+    sender, *recipients = (sanitize_address(each, "utf-8") for each in [message.from_email, *message.to])
+    content = message.message().as_bytes(linesep="\r\n")  # type: ignore[call-arg]
+    with EmailBackend(timeout=notification_settings.notification_timeout_s) as backend:
+        assert backend.connection
+        return backend.connection.sendmail(sender, recipients, content)
+
+
+def _listed(refused: Refused) -> str:
+    return ", ".join(f"{address} ({code} {why.decode(errors='replace')})" for address, (code, why) in refused.items())
 
 
 def _webhook(delivery: Delivery, notice: Notice) -> None:

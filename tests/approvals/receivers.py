@@ -55,14 +55,20 @@ class Webhook:
 
 
 class MailServer:
-    """Answers with each of `refusals` in turn, then accepts."""
+    """Answers with each of `refusals` in turn, then accepts. `unwelcome` maps an address to its refusal."""
 
     def __init__(self):
         self.received, self.refusals, self.port = [], [], free_port()
+        self.unwelcome = {}
         self._controller = Controller(
             self, hostname="127.0.0.1", port=self.port, server_hostname="localhost", ready_timeout=60
         )
         self._controller.start()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address not in self.unwelcome:
+            envelope.rcpt_tos.append(address)
+        return self.unwelcome.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
         if self.refusals:

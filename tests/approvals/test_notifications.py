@@ -36,7 +36,7 @@ def hooked(admin, webhook, settings):
 
 @pytest.fixture
 def mailed(admin, mail_server, settings):
-    settings.EMAIL_ENABLED, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_ENABLED = True
     settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", mail_server.port
     admin.post(f"{PAGE}/new/email", {"name": "ops", "recipients": "a@example.org, b@example.org", **EVENTS})
     return Destination.objects.get()
@@ -98,6 +98,17 @@ def test_a_rate_limited_webhook_waits_as_long_as_it_was_asked_to(hooked, webhook
     end()
 
     assert try_now(hooked).due_at - timezone.now() > timedelta(minutes=9)
+
+
+def test_the_rest_of_a_burst_waits_out_the_pause_and_keeps_its_tries(hooked, webhook):
+    webhook.statuses, webhook.pause_s = [429], 600
+    end()
+    end()
+
+    waiting = try_now(hooked)
+
+    assert (len(webhook.received), waiting.state, waiting.attempts) == (1, "pending", 0)
+    assert waiting.due_at - timezone.now() > timedelta(minutes=9)
 
 
 def test_retries_back_off_give_up_and_can_be_started_again(hooked, webhook, admin):
@@ -164,6 +175,33 @@ def test_a_mail_servers_refusal_is_retried_only_if_it_is_temporary(mailed, mail_
     delivery = try_now(mailed)
 
     assert (delivery.state, answer[4:] in delivery.note) == (state, True)
+
+
+@pytest.mark.parametrize(
+    ("names", "answer", "state", "reached"),
+    [
+        ("a", "550 No such user", "failed", [["b@example.org"]]),
+        ("ab", "550 No such user", "failed", []),
+        ("ab", "450 Greylisted", "pending", []),
+    ],
+)
+def test_an_address_that_the_mail_server_refuses_is_named(mailed, mail_server, names, answer, state, reached):
+    mail_server.unwelcome = {f"{name}@example.org": answer for name in names}
+    end()
+
+    delivery = try_now(mailed)
+
+    assert (delivery.state, [told for told, _ in mail_server.received]) == (state, reached)
+    assert f"a@example.org ({answer})" in delivery.note
+
+
+def test_a_mail_server_without_the_tls_that_was_asked_for_gets_nothing(mailed, mail_server, settings):
+    settings.EMAIL_USE_TLS = True
+    end()
+
+    delivery = try_now(mailed)
+
+    assert (delivery.state, "OMAWEB_EMAIL_URL" in delivery.note, mail_server.received) == ("failed", True, [])
 
 
 def test_an_email_that_concerns_nobody_is_skipped(mailed, mail_server):
