@@ -27,6 +27,8 @@ _OUT_OF_CREDIT = re.compile(
     r"|billing_(hard_limit|not_active)|AccountOverdue|余额不足",
     re.IGNORECASE,
 )
+# Gemini sends no Retry-After, and names the wait in the body.
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d{1,9}(?:\.\d+)?)s"')
 _SETTING_FOR_PARAMETER = {
     "response_format": "responseFormat",
     "stream_options": "streamOptions",
@@ -46,7 +48,9 @@ def http_failure(provider: ProviderSpec, status: int, body: str, headers: Mappin
     if status in (401, 403) or "API_KEY_INVALID" in body:
         return ModelError("PROVIDER_AUTH_FAILED", f"{said} An admin must check its key under Settings, Providers.")
     if status == 429:
-        return ModelError("PROVIDER_RATE_LIMITED", said, retryable=True, retry_after_ms=retry_after_ms(headers))
+        delay = _RETRY_DELAY.search(body)
+        wait = float(delay[1]) * 1000 if delay else retry_after_ms(headers)
+        return ModelError("PROVIDER_RATE_LIMITED", said, retryable=True, retry_after_ms=wait)
     if status == 413 or _TOO_LONG.search(body):
         return ModelError("CONTEXT_LENGTH_EXCEEDED", f"{said} Send less, or choose a model with a larger context.")
     if status in (200, 408, 409) or status >= 500:

@@ -90,6 +90,11 @@ async def test_retry_after_is_passed_on(call, wire, headers, wait):
     assert (await call.failure()).retry_after_ms == wait
 
 
+async def test_geminis_wait_is_read_from_the_body(call, wire):
+    wire.script(error(429, details=[{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "45.5s"}]))
+    assert (await call.failure()).retry_after_ms == 45_500
+
+
 async def test_retry_after_may_be_a_date(call, wire):
     wire.script(error(503, headers={"retry-after": formatdate(time.time() + 3600, usegmt=True)}))
     assert 3_500_000 < (await call.failure()).retry_after_ms <= 3_600_000
