@@ -36,6 +36,15 @@ _SHAPES = re.compile(
 )
 # An ordinary lowercase word after "bearer" is prose, as in "bearer bonds".
 _BEARER = re.compile(r"\b((?i:bearer) +)(?![a-z]{1,19}\.?(?![\w.~+/=-]))[\w.~+/=-]{6,}", re.ASCII)
+# Only in a curl command, because `docker run -u 1000:1000` and `date -u +%H:%M` hold no password.
+_CURL = re.compile(r"\bcurl(?:\.exe)? (?:\\\r?\n|(?! \| | && ).)*+", re.ASCII)
+_CURL_LOGIN = re.compile(
+    r"""(?<=\s)(?P<flag>-[fsSLkvi]*+[uU]\ *+|--(?:proxy-)?user[\ =]++)(?:
+        (?P<quote>\\?["'])(?:(?!(?P=quote))[^:\n])*+:(?:(?!(?P=quote)).)*+
+        | [^\s:"']*+:(?:"[^"\n]*+"|'[^'\n]*+'|[^\s"']*+)
+    )""",
+    re.VERBOSE,
+)
 
 _NAME = re.compile(
     r"""(?<![\w.-])(?:
@@ -68,6 +77,8 @@ def is_credential_name(name: str) -> bool:
 
 
 def redact(text: str) -> str:
+    if "curl" in text:  # Far quicker than the search.
+        text = _CURL.sub(lambda command: _CURL_LOGIN.sub(rf"\g<flag>\g<quote>{REDACTED}", command[0]), text)
     return _redact_named_values(_BEARER.sub(rf"\1{REDACTED}", _SHAPES.sub(REDACTED, text)))
 
 

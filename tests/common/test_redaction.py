@@ -17,6 +17,13 @@ PEM = "-----BEGIN RSA PRIVATE KEY-----\nFAKE\nFAKE\n"
         ("connect(host=db, password=fake)", "connect(host=db, password=[redacted])"),
         ("deploy --api-key fake --force", "deploy --api-key [redacted] --force"),
         ('curl -H "X-Api-Key: fake" -v', 'curl -H "X-Api-Key: [redacted]" -v'),
+        ("curl -u ada:fake https://example.com", "curl -u [redacted] https://example.com"),
+        ("curl -sSu 'ada:not real' -v", "curl -sSu '[redacted]' -v"),
+        ("curl -v \\\n  --user ada:'not real' \\\n  -Ubob:fake", "curl -v \\\n  --user [redacted] \\\n  -U[redacted]"),
+        (
+            r'{"run": "curl --proxy-user \"a:b c\" -u key: x"}',
+            r'{"run": "curl --proxy-user \"[redacted]\" -u [redacted] x"}',
+        ),
         ("Cookie: a=1; b=2\nAccept: */*", "Cookie: [redacted]\nAccept: */*"),
         ("Authorization: Basic ZmFrZQ==", "Authorization: [redacted]"),
         ("sent Bearer fake.fake.fake to it", "sent Bearer [redacted] to it"),
@@ -50,6 +57,9 @@ def test_a_credential_goes_and_what_is_around_it_stays(text, expected):
         "if token == expected: go()",
         "Forgot your password? Reset it.",
         "PWD=/workspace",
+        "curl -u ada https://example.com --user-agent a:b",
+        "curl example.com && docker run -u 1000:1000 app",
+        "curl example.com\ndate -u +%H:%M",
         "password=",
     ],
 )
