@@ -1,7 +1,7 @@
 FROM python:3.11-slim AS build
 RUN python -m venv /opt/omaweb
 COPY requirements/run.txt /source/requirements/
-RUN /opt/omaweb/bin/pip install --no-cache-dir --require-hashes -r /source/requirements/run.txt
+RUN /opt/omaweb/bin/pip install --no-cache-dir --require-hashes --no-deps -r /source/requirements/run.txt
 COPY . /source
 RUN /opt/omaweb/bin/pip install --no-cache-dir --no-deps /source
 
