@@ -1,23 +1,36 @@
 """Pages and list calls with 1,000 stored runs, and with 100,000."""
 
 import random
+import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from statistics import median
 
 import httpx
 
 from benchmarks import workloads
-from benchmarks.client import TEAM, body_of, median_of, save_team
+from benchmarks.client import TEAM, body_of, save_team
 from tests.support.server import Server
 from tests.support.stub import Stub
 
 SIZES = (1_000, 100_000)
 REPEATS = 31
 WORDS = ["invoice", "audit", "migrate", "review", "contract", "launch", "pricing", "incident", "report", "hiring"]
-FILTERS = ["", "q=contract", "q=4242", "status=error", "team=team-3", "person=admin", "metadata=customer%3D7"]
-PAGES = ["/", "/teams", f"/teams/{TEAM}", "/plans", "/inbox", "/evals", "/settings/status", "/settings/audit"]
-CALLS = ["/teams", "/approvals", "/evalsets"]
+FILTERS = ["", "q=contract", "q=4242", "q=zq", "status=error", "team=team-3", "person=admin", "metadata=customer%3D7"]
+PAGES = [
+    "/",
+    "/runs/{id}",
+    "/teams",
+    f"/teams/{TEAM}",
+    "/plans",
+    "/inbox",
+    "/evals",
+    "/settings/status",
+    "/settings/audit",
+]
+CALLS = ["/runs/{id}", "/teams", "/approvals", "/evalsets"]
 COPIED = (
     "started_by_id, idempotency_key, request_hash, parent_id, root_id, relation, background, routing, output, "
     "input_tokens, output_tokens, usage_estimated, cost, task_count, tasks_ended, last_seq, worker, epoch, crashes"
@@ -25,18 +38,25 @@ COPIED = (
 
 
 def measure(server: Server, stub: Stub) -> Iterator[tuple[str, str]]:
+    """A server of each size, asked in turn, so that a slow spell of the machine falls on both."""
+    with ExitStack() as stack:
+        larger = Server(stack.enter_context(tempfile.TemporaryDirectory()), stub, server.postgres)
+        stack.callback(larger.close)
+        both = [_filled(each, size, stack) for each, size in zip((server, larger), SIZES, strict=True)]
+        paths = [*PAGES, *(f"/api/v1{call}" for call in CALLS)]
+        for path in paths + [f"{prefix}/runs?{query}" for prefix in ("", "/api/v1") for query in FILTERS]:
+            pairs = [[_milliseconds(client, path.format(id=run)) for client, run in both] for _ in range(REPEATS)]
+            few, many = map(median, zip(*pairs, strict=True))
+            yield path, f"{few:.1f} ms and {many:.1f} ms: {many / few:.2f} times"
+
+
+def _filled(server: Server, size: int, stack: ExitStack) -> tuple[httpx.Client, str]:
     save_team(server, workloads.AGENTS)
     run_id = server.run(body_of(workloads.build("chain10")))["id"]
-    paths = [*PAGES, f"/runs/{run_id}", *(f"/api/v1{call}" for call in [*CALLS, f"/runs/{run_id}"])]
-    paths += [f"{prefix}/runs?{query}" for prefix in ("", "/api/v1") for query in FILTERS]
-    cookies, times = {"sessionid": server.credentials("admin")[1]}, []
-    with httpx.Client(base_url=server.url, headers=server.api.headers, cookies=cookies, trust_env=False) as client:
-        for before, size in zip((0, *SIZES), SIZES, strict=False):
-            _store_copies(server, run_id, range(before, size))
-            times.append({path: median_of(REPEATS, lambda path=path: _milliseconds(client, path)) for path in paths})
-    for path in paths:
-        few, many = (each[path] for each in times)
-        yield path.replace(run_id, "{id}"), f"{few:.1f} ms and {many:.1f} ms: {many / few:.2f} times"
+    _store_copies(server, run_id, range(size))
+    cookies = {"sessionid": server.credentials("admin")[1]}
+    client = httpx.Client(base_url=server.url, headers=server.api.headers, cookies=cookies, trust_env=False)
+    return stack.enter_context(client), run_id
 
 
 def _milliseconds(client: httpx.Client, path: str) -> float:
@@ -46,7 +66,7 @@ def _milliseconds(client: httpx.Client, path: str) -> float:
 
 
 def _store_copies(server: Server, run_id: str, numbers: range) -> None:
-    """Rows like that of a real run, a minute apart going back. Every filter has a full page at both sizes."""
+    """Rows like that of a real run, a minute apart going back. A filter finds as much at both sizes."""
     rng, now = random.Random(numbers.start), datetime.now(UTC)
     rows = []
     for number in numbers:

@@ -1,5 +1,6 @@
 """What a command does before it touches the database."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,8 @@ MIGRATION_LOCK = 0x6F6D61
 
 def connect() -> None:
     """Load Django and reach the database, or say why that cannot be done."""
+    # The data directory may have been made by someone else, and open to every user of the machine.
+    os.umask(0o077)
     try:
         django.setup()
         connection.ensure_connection()

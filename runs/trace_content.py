@@ -9,7 +9,6 @@ from common.schema import Spec
 from common.text import excerpt
 from runs.engine.events import Event, PlanMade, PlanRevised, ToolStarted
 from runs.engine.plan import PlannedTask
-from runs.engine.validation import with_ids
 
 S = TypeVar("S", bound=Spec)
 
@@ -28,9 +27,9 @@ _EMPTIED: dict[str, Any] = {"messages": [], "structured": None, "arguments": Non
 
 
 def redacted_journal(journal: Iterable[Event]) -> list[Event]:
-    """A task's id is made from its title, so one that holds a credential gets another, wherever it appears."""
+    """A plan may give a task an id that is a credential. It gets another, wherever it appears."""
     events = list(journal)
-    secret = dict.fromkeys(task.id for task in _planned(events) if _id_holds_a_credential(task))
+    secret = dict.fromkeys(task.id for task in _planned(events) if redact(task.id) != task.id)
     events = [redacted(event) for event in events]
     if not secret:
         return events
@@ -45,13 +44,6 @@ def _planned(events: list[Event]) -> Iterator[PlannedTask]:
             yield from event.tasks
         elif isinstance(event, PlanRevised):
             yield from event.patch.add
-
-
-def _id_holds_a_credential(task: PlannedTask) -> bool:
-    if (title := redact(task.title)) == task.title:
-        return redact(task.id) != task.id
-    made, safe = (with_ids([task.model_copy(update={"title": each})])[0].id for each in (task.title, title))
-    return not safe.startswith(made) and task.id.startswith(made)
 
 
 def _renamed(value: Any, pattern: re.Pattern[str], aliases: dict[str, str]) -> Any:

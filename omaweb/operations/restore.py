@@ -12,6 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from common.documents import read_json
 from common.errors import Conflict, Refusal
+from common.ids import new_id
 from omaweb.operations.backup import BLOBS, MANIFEST, Manifest, key_fingerprint, table_entry
 from omaweb.operations.health import live_workers
 from omaweb.operations.tables import load_rows, stored_models
@@ -36,6 +37,8 @@ def restore(source: Path, new_secret_key: bool) -> Manifest:
         raise Refusal(f"Nothing was restored: {error}") from None
     owner_file().unlink(missing_ok=True)
     if manifest.secret_key and settings.SECRET_KEY_FILE and not new_secret_key:
+        # Another database in this directory may still need the key that was there.
+        settings.SECRET_KEY_FILE.rename(f"{settings.SECRET_KEY_FILE}.replaced-{new_id()}")
         settings.SECRET_KEY_FILE.write_text(manifest.secret_key)
     return manifest
 

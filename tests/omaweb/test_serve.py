@@ -19,6 +19,12 @@ def test_a_second_embedded_server_on_the_same_data_is_refused(server):
     assert (result.returncode, "Another omaweb is serving" in result.stderr) == (2, True)
 
 
+def test_the_database_is_private_even_in_a_folder_that_is_not(tmp_path):
+    tmp_path.chmod(0o755)
+    assert omaweb(tmp_path, "token", "ci", "--role", "viewer").returncode == 0
+    assert (tmp_path / "omaweb.sqlite3").stat().st_mode & 0o077 == 0
+
+
 def test_a_port_in_use_is_a_plain_error(server, tmp_path):
     result = omaweb(tmp_path, "serve", "--port", str(server.port))
     assert (result.returncode, "--port" in result.stderr, "Traceback" in result.stderr) == (2, True, False)

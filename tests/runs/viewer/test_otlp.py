@@ -121,7 +121,7 @@ def test_no_task_id_or_title_gives_away_a_credential_or_the_goal(make_server, re
     single = server.run({"team": team(), "goal": goal, "agent": "writer"})
     eventually(lambda: receiver.spans_of(single))
     first, second = (span for span in receiver.spans_of(listed) if span.name == "execute_task")
-    assert [attributes(span)["oma.task.id"] for span in (first, second)] == ["redacted-1", "report"]
+    assert [attributes(span)["oma.task.id"] for span in (first, second)] == ["log-in-with-password-redacted", "report"]
     assert [link.span_id for link in second.links] == [first.span_id]
     assert not any(word in body for body in receiver.bodies for word in (b"hunter2", b"zebra"))
 

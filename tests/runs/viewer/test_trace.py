@@ -116,8 +116,8 @@ def test_a_call_that_an_external_agent_named_in_prose_counts_as_content():
     assert [without_content(call).name for call in calls] == ["file_read", "tool"]
 
 
-def test_a_task_id_made_from_a_credential_is_replaced_everywhere_and_the_tree_stays():
-    secret = "use-token-hunter2"
+def test_a_task_id_that_is_a_credential_is_replaced_everywhere_and_the_tree_stays():
+    secret = "sk-hunter2hunter2hunter2"
     journal = Journal(planned(secret).model_copy(update={"title": "Use token=hunter2", "description": "Go"}))
     journal.start(secret)
     journal.answer(journal.ask(secret, messages=[{"role": "user", "content": f"See author/task:{secret}:result"}]))

@@ -154,9 +154,9 @@ def test_reasoning_that_cannot_go_back_as_it_came_is_kept_as_text_on_request():
     assert content() == content(True, preserve_reasoning_as_text=True) == "Four."
     whole = content(preserve_reasoning_as_text=True, compress_reasoning_text=False)
     assert whole == f"<thinking>{reply.reasoning}</thinking>\nFour."
-    assert "[800 characters left out]" in content(preserve_reasoning_as_text=True)
-    short = content(preserve_reasoning_as_text=True, compress_reasoning_text={"minChars": 10})
-    assert short == "<thinking>aaaaaaa\n[1990 characters left out]\nzzz</thinking>\nFour."
+    assert "characters truncated" in content(preserve_reasoning_as_text=True)
+    short = content(preserve_reasoning_as_text=True, compress_reasoning_text={"minChars": 44})
+    assert short == "<thinking>aaaaaaa\n[… 1,990 characters truncated …]\nzzz</thinking>\nFour."
 
 
 def test_the_estimate_is_a_token_for_four_characters_with_an_image_as_64():
