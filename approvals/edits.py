@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 from pydantic import Field
-from runs.start import checked_tasks
 
 from approvals.errors import InvalidDecision
 from approvals.models import Approval
@@ -13,6 +12,7 @@ from common.text import digest
 from runs.engine.approvals import EDITABLE, PlanContent, ToolContent
 from runs.engine.plan import WITHIN_TASK_LIMIT, PlannedTask
 from runs.engine.structured import schema_faults
+from runs.start import checked_tasks
 
 
 class Change(Spec):
