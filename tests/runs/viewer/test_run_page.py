@@ -84,7 +84,8 @@ def test_a_day_long_approval_does_not_flatten_the_work(page, server):
         )
     open_run(page, run)
     expect(page.locator(".ruler .break")).to_have_text("1 d")
-    assert row(page, "Slow check").locator(".bar.model").bounding_box()["width"] > 20
+    # A bar that is being redrawn has no box.
+    assert eventually(row(page, "Slow check").locator(".bar.model").bounding_box)["width"] > 20
     page.get_by_role("button", name="Approvals").click()
     expect(page.locator("#panel")).to_contain_text("Approved by admin: Looks right")
 
