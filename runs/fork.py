@@ -15,7 +15,7 @@ from runs.engine.state import RunState, TaskState
 from runs.engine.structured import read_structured
 from runs.models import Relation, Run
 from runs.options import refuse_hidden_settings, with_overrides, with_saved_restrictions
-from runs.start import checked_tasks, enqueue_related, require_ended
+from runs.start import agent_named, checked_tasks, enqueue_related, require_ended
 from teams.catalog import get_team
 from teams.checks import check_team
 from teams.connectors import connector_specs
@@ -76,9 +76,7 @@ def replay_run(run: Run, user: User) -> Run:
 def _fork_spec(run: Run, request: ForkRequest, user: User | None) -> RunSpec:
     require_ended(run, "fork it")
     source, events = run.spec, list(run.journal())
-    state = RunState(source)
-    for event in events:
-        state.apply(event)
+    state = RunState.after(source, events)
     version = source.team_version
     if request.latest_team:
         latest = get_team(source.team.name)
@@ -109,7 +107,7 @@ def _fork_spec(run: Run, request: ForkRequest, user: User | None) -> RunSpec:
 def _from_the_start(source: RunSpec, team: TeamSpec) -> RunSpec:
     """A run that ended before it had a plan, checked against the team that runs it now."""
     check_team(team, provider_specs(), connector_specs())
-    agent = source.agent and _agent_named(team, source.agent, "agent")
+    agent = source.agent and agent_named(team, source.agent, "agent")
     return source.model_copy(update={"agent": agent, "tasks": source.tasks and checked_tasks(team, source.tasks)})
 
 
@@ -127,17 +125,10 @@ def _changed(task: PlannedTask, target: TaskState | None, request: ForkRequest, 
     if target is None or task.id != target.id or request.output is not None:
         return task
     description = task.description if request.description is None else request.description
-    assignee = _agent_named(team, request.assignee, "assignee") if request.assignee else task.assignee
+    assignee = agent_named(team, request.assignee, "assignee") if request.assignee else task.assignee
     if assignee is None and target.assignee and team.agent(target.assignee):
         assignee = target.assignee
     return task.model_copy(update={"description": description, "assignee": assignee})
-
-
-def _agent_named(team: TeamSpec, name: str, field: str) -> str:
-    if agent := team.agent(name):
-        return agent.name
-    names = ", ".join(each.name for each in team.agents)
-    raise Refusal(f"{field}: {team.name} has no agent {name}. It has {names}.", code="INVALID_ASSIGNEE")
 
 
 def _agent_changed(task: TaskState, before: TeamSpec, now: TeamSpec) -> bool:

@@ -7,11 +7,11 @@ from auditlog.registry import auditlog
 from django.contrib.auth.models import User
 from django.db import IntegrityError
 from django.http import HttpResponse
-from django.utils.http import content_disposition_header
 
 from common.access import OPERATE, require
 from common.db import write_transaction
 from common.documents import write_json, write_yaml
+from common.downloads import saved_as
 from common.errors import Conflict, NotFound, Refusal
 from common.text import clean, digest
 from runs.engine.plan import Plan
@@ -76,8 +76,7 @@ def delete_plan(saved: SavedPlan, user: User) -> None:
 
 def download(name: str, plan: Plan, file_format: FileFormat) -> HttpResponse:
     text = (write_yaml if file_format == "yaml" else write_json)(plan.to_json())
-    disposition = content_disposition_header(as_attachment=True, filename=f"{name}.{file_format}")
-    return HttpResponse(text, f"application/{file_format}", headers={"Content-Disposition": disposition})
+    return HttpResponse(text, f"application/{file_format}", headers=saved_as(f"{name}.{file_format}"))
 
 
 def _locked(plan: SavedPlan, based_on: str) -> SavedPlan:

@@ -64,10 +64,7 @@ def prepare(request: RunRequest, user: User) -> RunSpec:
     require(user, OPERATE, "start a run")
     team, version, egress, overrides = effective_team(request, user)
     refuse_hidden_settings(team, request.attachments, user)
-    agent = team.agent(request.agent) if request.agent else None
-    if request.agent and agent is None:
-        names = ", ".join(each.name for each in team.agents)
-        raise Refusal(f"agent: {team.name} has no agent {request.agent}. It has {names}.", code="INVALID_ASSIGNEE")
+    agent = agent_named(team, request.agent, "agent") if request.agent else None
     given = request.plan.tasks if request.plan else request.tasks
     plan = _checked(team, given or ())
     return RunSpec(
@@ -75,13 +72,20 @@ def prepare(request: RunRequest, user: User) -> RunSpec:
         team_version=version,
         overrides=overrides,
         goal=request.goal or (request.plan.goal if request.plan else None),
-        agent=agent.name if agent else None,
+        agent=agent,
         tasks=plan.tasks or None,
         warnings=[Failure(code=issue.code, message=issue.message) for issue in plan.warnings],
         plan_only=bool(request.options and request.options.plan_only),
         egress=[*server_policies(), *egress],
         attachments=checked_attachments(request.attachments) if request.attachments else {},
     )
+
+
+def agent_named(team: TeamSpec, name: str, field: str) -> str:
+    if agent := team.agent(name):
+        return agent.name
+    names = ", ".join(each.name for each in team.agents)
+    raise Refusal(f"{field}: {team.name} has no agent {name}. It has {names}.", code="INVALID_ASSIGNEE")
 
 
 def checked_tasks(team: TeamSpec, tasks: Sequence[TaskSpec]) -> list[PlannedTask]:
@@ -136,17 +140,10 @@ def follow_up(run: Run, goal: str, user: User) -> Run:
     return enqueue_related(run, Relation.FOLLOW_UP, spec, user)
 
 
-def state_of(run: Run) -> RunState:
-    state = RunState(run.spec)
-    for event in run.journal():
-        state.apply(event)
-    return state
-
-
 def plan_of(run: Run) -> Plan:
     """The run's tasks after every edit and revision, as an artifact that runs again with the same ids."""
     spec = run.spec
-    if tasks := state_of(run).live_plan() or spec.tasks:
+    if tasks := RunState.after(spec, run.journal()).live_plan() or spec.tasks:
         return Plan(version=1, goal=spec.goal, tasks=tasks)
     if run.ended:
         raise NotFound("This run ended before it had a plan.", code="NO_PLAN")

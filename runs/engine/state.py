@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from common.schema import Failure
 from runs.engine import events as e
@@ -104,6 +105,13 @@ class RunState:
         self._waits_ended: defaultdict[str | None, list[float]] = defaultdict(list)
         self._last_active_at: float | None = None
         self._budgets_of: dict[str, list[str]] = {}
+
+    @classmethod
+    def after(cls, spec: RunSpec, events: Iterable[e.Event]) -> Self:
+        state = cls(spec)
+        for event in events:
+            state.apply(event)
+        return state
 
     def apply(self, event: e.Event) -> None:
         self._keep_time(event)

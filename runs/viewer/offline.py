@@ -7,8 +7,8 @@ from pathlib import Path
 from django.conf import settings
 from django.http import HttpResponse
 from django.template.loader import render_to_string
-from django.utils.http import content_disposition_header
 
+from common.downloads import saved_as
 from common.redaction import redact, redact_json
 from runs.engine.request import RunSpec
 from runs.models import Run
@@ -31,9 +31,7 @@ SCRIPTS = [
 
 
 def attachment(content: str, content_type: str, name: str) -> HttpResponse:
-    response = HttpResponse(content, content_type=f"{content_type}; charset=utf-8")
-    response["Content-Disposition"] = content_disposition_header(True, name) or ""
-    return response
+    return HttpResponse(content, f"{content_type}; charset=utf-8", headers=saved_as(name))
 
 
 def offline_viewer(run: Run, content: bool) -> HttpResponse:

@@ -7,10 +7,10 @@ from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
 from common.access import REVIEW, user_of
+from common.downloads import saved_as
 from common.errors import NotFound
 from teams.catalog import delete_team, get_team, get_version
 from teams.checks import team_issues
@@ -65,9 +65,8 @@ def export_team(request: HttpRequest, name: str, extension: str, number: int | N
         raise NotFound("A team exports as json or yaml.")
     team = get_team(name)
     spec = team.spec if number is None else get_version(team, number).spec
-    disposition = content_disposition_header(True, f"{team.name}.{extension}") or ""
     content_type = f"application/{extension}; charset=utf-8"
-    return HttpResponse(FORMATS[extension](spec), content_type, headers={"Content-Disposition": disposition})
+    return HttpResponse(FORMATS[extension](spec), content_type, headers=saved_as(f"{team.name}.{extension}"))
 
 
 @require_POST

@@ -5,9 +5,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 
 from common.access import ADMINISTER, user_of
+from common.downloads import saved_as
 from common.errors import Refusal
 from common.paging import page_of
 from omaweb.accounts.audit_log import ACTIONS, AuditFilter, as_csv, as_json, entry_of, kinds, matching
@@ -39,8 +39,7 @@ def export(request: HttpRequest) -> StreamingHttpResponse:
         raise Refusal("format: Choose csv or json.")
     write, content_type = EXPORTS[suffix]
     name = f"omaweb-audit-{timezone.now():%Y-%m-%d}.{suffix}"
-    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
-    return StreamingHttpResponse(write(rows), content_type=content_type, headers=headers)
+    return StreamingHttpResponse(write(rows), content_type=content_type, headers=saved_as(name))
 
 
 def _filters(request: HttpRequest) -> dict[str, str]:
