@@ -6,11 +6,10 @@ A sample is added in the transaction that enqueues its run, so a crash neither l
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from celery import signature
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from common.db import rows_of, write_transaction
+from common.hints import hint_on_commit
 from common.live import topic_changed_on_commit
 from common.schema import Failure
 from evals.formats.request import Budget, GateSpec
@@ -37,18 +36,18 @@ def lock_gate(gate_id: str) -> Gate:
 
 
 def wake(gate_id: str) -> None:
-    _hint("evals.tasks.advance_gate", gate_id)
+    hint_on_commit("evals.tasks.advance_gate", gate_id)
     topic_changed_on_commit("evals")
 
 
 def on_run_finished(run_id: str, event: RunFinished) -> None:
     for (key,) in rows_of("SELECT id FROM evals_sample WHERE run_id = %s", run_id):
-        _hint("evals.tasks.score_sample", key)
+        hint_on_commit("evals.tasks.score_sample", key)
 
 
 def sweep() -> None:
     for gate_id in Gate.objects.filter(status=GateStatus.RUNNING).values_list("pk", flat=True):
-        _hint("evals.tasks.advance_gate", gate_id)
+        hint_on_commit("evals.tasks.advance_gate", gate_id)
 
 
 def advance(gate_id: str) -> bool:
@@ -61,7 +60,7 @@ def advance(gate_id: str) -> bool:
         waiting = Q(state=SampleState.SCORING) | ~Exists(unfinished)
         unclaimed = gate.samples.filter(UNCLAIMED, waiting)
         for key in unclaimed.values_list("pk", flat=True):
-            _hint("evals.tasks.score_sample", key)
+            hint_on_commit("evals.tasks.score_sample", key)
         before = gate.started, gate.stop_reason
         _admit(gate)
         if (gate.started, gate.stop_reason) != before:
@@ -138,7 +137,7 @@ def _copy_sample(gate: Gate) -> None:
     sample.pk, sample.gate, sample.state = None, gate, SampleState.SCORING
     sample.claims, sample.claimed_until, sample.ended_at, sample.results = 0, None, None, {}
     sample.save(force_insert=True)
-    _hint("evals.tasks.score_sample", sample.pk)
+    hint_on_commit("evals.tasks.score_sample", sample.pk)
 
 
 def _within_budget(run: RunSpec, budget: Budget, gate: Gate) -> RunSpec:
@@ -153,8 +152,3 @@ def _within_budget(run: RunSpec, budget: Budget, gate: Gate) -> RunSpec:
 
 def _least(*limits: N | None) -> N | None:
     return min((limit for limit in limits if limit is not None), default=None)
-
-
-def _hint(task: str, key: str | int) -> None:
-    # By name, because the tasks import this module. If the broker is down, the sweep sends it again.
-    transaction.on_commit(lambda: signature(task, (key,)).delay(), robust=True)

@@ -1,15 +1,12 @@
-import logging
-
 from celery import shared_task
-from django.db import transaction
-from kombu.exceptions import OperationalError
 
+from common.hints import hint, hint_on_commit
 from runs.driver import current
 
-logger = logging.getLogger(__name__)
+LOOK_AT_RUN = "runs.tasks.look_at_run"
 
 
-@shared_task
+@shared_task(name=LOOK_AT_RUN)
 def look_at_run(run_id: str) -> None:
     """Hands the run to this process's event loop, and returns at once."""
     if current.worker:
@@ -17,11 +14,8 @@ def look_at_run(run_id: str) -> None:
 
 
 def wake(run_id: str) -> None:
-    try:
-        look_at_run.delay(run_id)
-    except OperationalError as error:
-        logger.warning("The broker is unreachable, so a sweep will find run %s: %s", run_id, error)
+    hint(LOOK_AT_RUN, run_id)
 
 
 def wake_on_commit(run_id: str) -> None:
-    transaction.on_commit(lambda: wake(run_id))
+    hint_on_commit(LOOK_AT_RUN, run_id)

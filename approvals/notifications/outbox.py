@@ -1,18 +1,14 @@
 """Notifications are rows first. Celery only hints that some are due, and a sweep repeats the hint."""
 
-import logging
 from concurrent.futures import ThreadPoolExecutor
 
-from celery import current_app
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
 from approvals.models import Approval, Delivery, Destination
+from common.hints import hint
 from runs.models import Run, RunStatus
-
-logger = logging.getLogger(__name__)
 
 DELIVER_TASK = "approvals.deliver"
 
@@ -36,11 +32,11 @@ def due() -> QuerySet[Delivery]:
 def hint_at_due() -> None:
     """The sweep: finds retries whose time has come, and whatever a crash or a lost message left behind."""
     for destination_id in due().values_list("destination", flat=True).distinct():
-        _hint(destination_id)
+        hint(DELIVER_TASK, destination_id)
 
 
 def hint_on_commit(destination_id: int) -> None:
-    transaction.on_commit(lambda: _hints.submit(_hint, destination_id), robust=True)
+    transaction.on_commit(lambda: _hints.submit(hint, DELIVER_TASK, destination_id), robust=True)
 
 
 def _queue(run: Run, destinations: QuerySet[Destination], event: str, approval_id: str = "") -> None:
@@ -49,10 +45,3 @@ def _queue(run: Run, destinations: QuerySet[Destination], event: str, approval_i
     for pk in destinations.filter(enabled=True, team_name__in=["", run.team_name]).values_list("pk", flat=True):
         Delivery.objects.create(destination_id=pk, event=event, run=run, approval_id=approval_id)
         hint_on_commit(pk)
-
-
-def _hint(destination_id: int) -> None:
-    try:
-        current_app.send_task(DELIVER_TASK, [destination_id], ignore_result=True)
-    except OperationalError as error:
-        logger.warning("Could not reach the broker, so a notification waits for the next sweep: %s", error)
