@@ -15,6 +15,7 @@ from evals.pages.forms import CaseForm, RunCaseForm
 from evals.pages.paging import numbered_page
 from evals.pages.sets import saved, set_tab, version_at
 from runs.models import Run
+from runs.start import get_run
 
 SUGGESTED_SETS = 200
 
@@ -46,7 +47,7 @@ def delete_case(request: HttpRequest, key: int) -> HttpResponse:
 
 
 def add_run(request: HttpRequest) -> HttpResponse:
-    user, run = user_of(request, OPERATE), get_object_or_404(Run, pk=clean(request.GET.get("run", "")))
+    user, run = user_of(request, OPERATE), get_run(request.GET.get("run", ""))
     names = list(EvalSet.objects.order_by("-pk").values_list("name", flat=True)[:SUGGESTED_SETS])
     form = RunCaseForm(request.POST or None, initial={**_case_from(run), "eval_set": names[0] if names else ""})
 

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from ninja import File, Router, UploadedFile
 
 from common.access import OPERATE, user_of
@@ -11,6 +10,7 @@ from runs import downloads
 from runs.downloads import RunFile
 from runs.files import store_uploads
 from runs.models import Run
+from runs.start import get_run
 
 router = Router(tags=["Files"])
 
@@ -47,4 +47,4 @@ def download_file(request: HttpRequest, run_id: str, path: str) -> FileResponse:
 
 def _readable(request: HttpRequest, run_id: str) -> Run:
     user_of(request)
-    return get_object_or_404(Run, id=run_id)
+    return get_run(run_id)

@@ -1,10 +1,10 @@
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import path as route
 
 from runs import downloads
 from runs.files import blob_store
-from runs.models import Run
+from runs.start import get_run
 
 MOST_LISTED = 500
 MOST_SHOWN_BYTES = 200_000
@@ -12,14 +12,14 @@ MOST_SHOWN_BYTES = 200_000
 
 def file_list(request: HttpRequest, run_id: str) -> HttpResponse:
     """A fragment of the run's page, with what the run wrote first."""
-    run = get_object_or_404(Run, id=run_id)
+    run = get_run(run_id)
     files = sorted(downloads.list_files(run), key=lambda each: (each.origin == "attached", each.path.count("/")))
     context = {"run": run, "files": files[:MOST_LISTED], "count": len(files), "size": sum(each.size for each in files)}
     return render(request, "runs/files/list.html", context)
 
 
 def view_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
-    run = get_object_or_404(Run, id=run_id)
+    run = get_run(run_id)
     file = downloads.get_file(run, path)
     text = _start_of(file.hash)
     cut = text is not None and file.size > MOST_SHOWN_BYTES
@@ -36,11 +36,11 @@ def view_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
 
 
 def download_file(request: HttpRequest, run_id: str, path: str) -> FileResponse:
-    return downloads.file_download(get_object_or_404(Run, id=run_id), path)
+    return downloads.file_download(get_run(run_id), path)
 
 
 def download_files(request: HttpRequest, run_id: str) -> FileResponse:
-    return downloads.zip_download(get_object_or_404(Run, id=run_id))
+    return downloads.zip_download(get_run(run_id))
 
 
 def _start_of(digest: str) -> str | None:

@@ -19,7 +19,7 @@ from runs.engine.request import Goal, RunRequest
 from runs.models import Run, SavedPlan
 from runs.plan_form import posted_tasks
 from runs.saved_plans import delete_plan, download, plan_in, revision, save_plan
-from runs.start import checked_tasks, plan_of, start_run
+from runs.start import checked_tasks, get_run, plan_of, start_run
 from teams.catalog import find_team, get_team
 from teams.models import Team
 from teams.policies import Name
@@ -95,7 +95,7 @@ class Editor:
 def new_plan(request: HttpRequest) -> HttpResponse:
     if not (run_id := request.GET.get("run")):
         return Editor(team_name=request.GET.get("team", "")).respond(request)
-    run = get_object_or_404(Run, id=clean(run_id))
+    run = get_run(run_id)
     if not run.task_count:
         return render(request, "runs/plans/planning.html", {"run": run})
     if request.headers.get("HX-Request"):
@@ -155,8 +155,8 @@ def submission_key(form: QueryDict) -> str:
 def _team_to_check_against(form: QueryDict) -> TeamSpec:
     if name := form.get("team"):
         return get_team(name).spec
-    if run := Run.objects.filter(id=clean(form.get("run", ""))).first():
-        return run.spec.team
+    if run_id := form.get("run"):
+        return get_run(clean(run_id)).spec.team
     raise Refusal("Choose a team, and the plan will be checked against it.")
 
 
