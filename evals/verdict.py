@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from evals.comparison import by_case, interval, on_the_same_cases, paired
-from evals.formats.policy import BaselineRules, Policy, Rule
-from evals.formats.report import FailureKind, GateFailure, Report, Verdict
+from evals.formats.numbers import beside, brief, plain
+from evals.formats.policy import COST_BUDGET, BaselineRules, Policy, Rule
+from evals.formats.report import FailureKind, GateFailure, Record, Report, Verdict
 from evals.statistics import exceeds
 
 NAMED_CASES = 10
@@ -56,10 +57,17 @@ def _threshold(report: Report, rule: Rule, strict: bool) -> Iterator[Finding]:
     elif strict and not aggregate.applied_count:
         why = next((record.explanation for record in report.records_of(rule.scorer, rule.tag)), "")
         yield _failure("missing_scorer", rule, 0, 1, f"{rule} cannot be checked: it applied to no case. {why}".strip())
+    elif strict and aggregate.scorer.type == COST_BUDGET and (unpriced := _not_applied(report, rule)):
+        why = unpriced[0].explanation + _named(record.case_id for record in unpriced)
+        yield _failure("missing_scorer", rule, 0, 1, f"{rule} cannot be checked on every case. {why}")
     elif (score := rule.score_in(aggregate)) is None:
         yield _failure("missing_scorer", rule, 0, 1, f"{rule} cannot be checked: it gives no pass or fail.")
     else:
         yield from _bounds(report, rule, score)
+
+
+def _not_applied(report: Report, rule: Rule) -> list[Record]:
+    return [each for each in report.records_of(rule.scorer, rule.tag) if each.status == "scored" and not each.applied]
 
 
 def _bounds(report: Report, rule: Rule, score: float) -> Iterator[Finding]:
@@ -72,7 +80,7 @@ def _bounds(report: Report, rule: Rule, score: float) -> Iterator[Finding]:
             cases = by_case(report.records_of(rule.scorer, rule.tag), rule.metric == "passRate", rule.metric == "min")
             excess = {case_id: sign * (read(value) - limit) for case_id, value in cases.items()}
             worst = sorted((each for each in excess if exceeds(excess[each], 0)), key=lambda each: -excess[each])
-            message = f"{label} is {read(score):g}, {side} of {limit:g}.{_named(worst)}"
+            message = f"{label} is {beside(read(score), limit)}, {side} of {plain(limit)}.{_named(worst)}"
             yield _failure("threshold", rule, read(score), limit, message)
 
 
@@ -85,7 +93,8 @@ def _dearest_case(report: Report, rule: Rule) -> Iterator[Finding]:
         message = f"{rule.scorer} cannot be checked: a run's cost is unknown. An admin can set the model's price."
         yield GateFailure(kind="missing_scorer", scorer=rule.scorer, metric="cost", actual=0, limit=1, message=message)
     elif over := [case_id for amount, case_id in dollars if exceeds(amount, rule.max)]:
-        message = f"The dearest case cost ${dollars[0][0]:g}, above the maximum of ${rule.max:g}.{_named(over)}"
+        dearest = beside(dollars[0][0], rule.max)
+        message = f"The dearest case cost ${dearest}, above the maximum of ${plain(rule.max)}.{_named(over)}"
         yield GateFailure(
             kind="threshold", scorer=rule.scorer, metric="cost", actual=dollars[0][0], limit=rule.max, message=message
         )
@@ -103,7 +112,7 @@ def _health(report: Report, policy: Policy) -> Iterator[Finding]:
         if total and exceeds(failed / total, limit):
             broken = [record for record in report.records if record.status == status]
             first = f" The first error: {broken[0].explanation}" if broken else ""
-            message = f"{failed:,} of {total:,} {what} ended in an error; the policy allows {limit * 100:g}%."
+            message = f"{failed:,} of {total:,} {what} ended in an error; the policy allows {plain(limit * 100)}%."
             message += _named(record.case_id for record in broken) + first
             yield GateFailure(kind=kind, actual=failed / total, limit=limit, message=message)
 
@@ -144,10 +153,11 @@ def _regression(report: Report, rule: Rule, limits: BaselineRules, baseline: Rep
     elif exceeds(before - now, limit):
         pairs = paired(report, baseline, rule.scorer, rule.tag, passes=rule.metric == "passRate")
         fell = sorted((pair for pair in pairs if exceeds(pair.before, pair.after)), key=lambda p: p.after - p.before)
-        message = f"{rule} fell from {before:g} to {now:g}, by more than {limit:g}."
+        higher, lower = brief(before, now, keeping=lambda first, second: exceeds(first - second, limit))
+        message = f"{rule} fell from {higher} to {lower}, by more than {plain(limit)}."
         message += _named((pair.case_id for pair in fell), "Cases that fell")
         if limits.significant_only and pairs and not exceeds(0, (bounds := interval(pairs))[1]):
-            yield f"{message} That may be noise: the 95% interval of the change is {bounds[0]:g} to {bounds[1]:g}."
+            yield f"{message} That may be noise: the 95% interval of the change is {' to '.join(brief(*bounds))}."
         else:
             yield _failure("regression", rule, before - now, limit, message)
 

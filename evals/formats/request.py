@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Discriminator, Tag, model_validator
 
 from common.schema import Spec, Text
+from evals.formats.numbers import plain
 from evals.formats.policy import Policy
 from evals.formats.report import Report
 from evals.formats.sets import Concurrency, Label, Repeats
@@ -38,7 +39,7 @@ class Budget(Spec):
         if self.max_cost and cost is None:
             return "It has a dollar budget, and a call had no known price."
         if self.max_cost and not exceeds(self.max_cost, cost or 0):
-            return f"It used up its budget of ${self.max_cost:g}."
+            return f"It used up its budget of ${plain(self.max_cost)}."
         return ""
 
 

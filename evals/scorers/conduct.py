@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from evals.formats.numbers import beside, plain
 from evals.scorers.base import Score, Scorer, Subject
 from evals.statistics import exceeds
 from runs.engine.events import AgentStarted, ToolStarted
@@ -33,8 +34,9 @@ class CostBudget(Scorer):
         if self.max_tokens:
             checks[f"{subject.tokens:,} of {self.max_tokens:,} tokens"] = subject.tokens <= self.max_tokens
         if self.max_cost_amount and subject.cost is not None:
-            checks[f"${subject.cost:g} of ${self.max_cost_amount:g}"] = not exceeds(subject.cost, self.max_cost_amount)
-        if not checks:
+            spent = f"${beside(subject.cost, self.max_cost_amount)} of ${plain(self.max_cost_amount)}"
+            checks[spent] = not exceeds(subject.cost, self.max_cost_amount)
+        elif self.max_cost_amount and all(checks.values()):
             return Score.not_applicable("The run's cost is unknown. An admin can set the model's price.")
         return Score.of(all(checks.values()), f"Used {' and '.join(checks)}.", tokens=subject.tokens, cost=subject.cost)
 

@@ -55,9 +55,13 @@ async def test_a_pattern_that_never_ends_is_an_error():
     assert (given.status, given.score, given.error["kind"]) == ("scorer_error", None, "timeout")
 
 
-async def test_an_unknown_cost_is_not_taken_for_free():
-    given = await result({"type": "cost_budget", "maxCostAmount": 1}, cost=None)
-    assert (given.applied, given.passed) == (False, None)
+@pytest.mark.parametrize(
+    ("limits", "applied", "passed"),
+    [({}, False, None), ({"maxTokens": 100}, False, None), ({"maxTokens": 99}, True, False)],
+)
+async def test_an_unknown_cost_is_not_taken_for_free(limits, applied, passed):
+    given = await result({"type": "cost_budget", "maxCostAmount": 1, **limits}, cost=None, tokens=100)
+    assert (given.applied, given.passed) == (applied, passed)
 
 
 @pytest.mark.parametrize(

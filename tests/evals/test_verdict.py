@@ -221,3 +221,33 @@ def test_a_reason_stays_text_in_markdown():
     failed = report({"score": 0, "pass": False, "reason": "a | b\n# c ![x](http://x.test) <b>*d*</b> tool_call"})
     page = render(as_markdown(Findings(failed, verdict(failed, at_least(1)))))
     assert "<td>a | b # c ![x](http://x.test) &lt;b&gt;*d*&lt;/b&gt; tool_call</td>" in page
+
+
+@pytest.mark.parametrize(
+    ("score", "limit", "words"),
+    [
+        (1 / 3, 0.5, "is 0.333, below the minimum of 0.5."),
+        (0.7999996, 0.8, "is 0.7999996, below the minimum of 0.8."),
+        (0.66662, 0.6667, "is 0.6666, below the minimum of 0.6667."),
+        (0.8, 0.80000001, "is 0.8, below the minimum of 0.80000001."),
+        (0.00001234, 0.5, "is 0.0000123, below"),
+    ],
+)
+def test_a_message_rounds_a_score_but_never_onto_or_past_its_limit(score, limit, words):
+    assert words in verdict(report(score), at_least(limit)).failures[0].message
+
+
+@pytest.mark.parametrize(("now", "words"), [(2 / 3, "from 0.9 to 0.667, by"), (0.79998, "from 0.9 to 0.79998, by")])
+def test_a_regression_reads_as_larger_than_its_limit(now, words):
+    [failure] = verdict(report(now), at_least(0, baseline={"maxRegression": 0.1}), report(0.9)).failures
+    assert words in failure.message
+
+
+def test_a_threshold_on_a_budget_fails_if_one_case_s_cost_is_unknown():
+    unpriced = {"score": 1, "reason": "The run's cost is unknown.", "details": {"applicable": False}}
+    priced, mixed = report(1, 1), report(1, unpriced)
+    for each in (priced, mixed):
+        each.aggregates[0].scorer.type = "cost_budget"
+    assert kinds(priced, at_least(1), strict=True) == []
+    [failure] = verdict(mixed, at_least(1), strict=True).failures
+    assert failure.message.endswith("cannot be checked on every case. The run's cost is unknown. Cases: c1.")
