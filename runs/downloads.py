@@ -1,16 +1,19 @@
 """Listing and handing out a run's files, for pages and the API alike."""
 
-import tempfile
+import io
 import zipfile
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
-from typing import IO, Literal
+from typing import Any, Literal
 
 from django.http import FileResponse
 
+from common.downloads import saved_as
 from common.errors import NotFound
 from common.schema import Spec
 from runs.files import blob_store, files_of
 from runs.models import Run
+from teams.tools.blobs import chunks_of
 
 
 class RunFile(Spec):
@@ -38,20 +41,47 @@ def file_download(run: Run, path: str) -> FileResponse:
 
 
 def zip_download(run: Run) -> FileResponse:
-    packed = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for path, digest in files_of(run).items():
-            archive.write(blob_store().path(digest), path)
-    packed.seek(0)
-    return _download(packed, f"run-{run.id}.zip")
+    return _download(_zipped(files_of(run)), f"run-{run.id}.zip")
 
 
-def _download(content: IO[bytes], name: str) -> FileResponse:
+def _download(content: Iterable[bytes], name: str) -> FileResponse:
     """A model may have written it, so no browser may take it for a page or a script of this site."""
-    response = FileResponse(content, as_attachment=True, filename=name, content_type="application/octet-stream")
-    response["Content-Security-Policy"] = "sandbox; default-src 'none'"
+    headers = {**saved_as(name), "Content-Security-Policy": "sandbox; default-src 'none'"}
+    response = FileResponse(
+        content, as_attachment=True, filename=name, content_type="application/octet-stream", headers=headers
+    )
     response.block_size = 2**18
     return response
+
+
+class _Packed(io.RawIOBase):
+    """What has been zipped and not yet sent. Unable to seek, zipfile writes each file's size after its content."""
+
+    def __init__(self) -> None:
+        self._unsent = bytearray()
+
+    def write(self, data: Any) -> int:
+        self._unsent += data
+        return len(data)
+
+    def take(self) -> bytes:
+        taken, self._unsent = self._unsent, bytearray()
+        return bytes(taken)
+
+
+def _zipped(files: dict[str, str]) -> Iterator[bytes]:
+    """Made as it is sent, so that a download takes no room in memory or on the disk."""
+    packed = _Packed()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path, digest in files.items():
+            source = blob_store().path(digest)
+            entry = zipfile.ZipInfo.from_file(source, path)
+            entry.compress_type = zipfile.ZIP_DEFLATED
+            with source.open("rb") as content, archive.open(entry, "w") as member:
+                for chunk in chunks_of(content):
+                    member.write(chunk)
+                    yield packed.take()
+    yield packed.take()
 
 
 def _described(path: str, digest: str, attached: dict[str, str]) -> RunFile:

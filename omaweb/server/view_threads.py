@@ -4,15 +4,17 @@ The general WSGI adapters wake the event loop for every message, which costs mor
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from io import BytesIO
 from typing import Any, cast
 
 from a2wsgi.wsgi import build_environ
 from django.core.handlers.wsgi import WSGIHandler
 
+from omaweb.server.pacing import PIECE_BYTES
 from omaweb.server.types import Receive, Scope, Send
 
 Message = dict[str, Any]
@@ -28,27 +30,32 @@ class ViewThreads:
         while parts[-1].get("more_body"):
             parts.append(await receive())
         body = BytesIO(b"".join(part.get("body", b"") for part in parts))
-        loop = asyncio.get_running_loop()
+        messages = self._respond(cast(dict[str, Any], build_environ(cast(Any, scope), cast(Any, body))))
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
+        more = True
+        while more:
+            batch = await in_thread(next, messages)
+            more = batch[-1].get("more_body", False)
+            try:
+                for message in batch:
+                    await send(message)
+            except ConnectionError:
+                return await in_thread(messages.close)
 
-        def send_from_thread(message: Message) -> None:
-            asyncio.run_coroutine_threadsafe(cast(Any, send(message)), loop).result()
-
-        environ = cast(dict[str, Any], build_environ(cast(Any, scope), cast(Any, body)))
-        for message in await loop.run_in_executor(self._threads, self._respond, environ, send_from_thread):
-            await send(message)
-
-    def _respond(self, environ: dict[str, Any], send: Callable[[Message], None]) -> list[Message]:
-        """The messages that are left to send. A streamed body is sent from here, piece by piece."""
+    def _respond(self, environ: dict[str, Any]) -> Generator[list[Message], None, None]:
+        """What to send after each hop. No thread waits for a client, so a stream's steps run on any of them."""
         start: Message = {"type": "http.response.start"}
 
         def start_response(status: str, headers: list[tuple[str, str]]) -> None:
             start["status"] = int(status[:3])
             start["headers"] = [(name.lower().encode(), value.strip().encode("latin-1")) for name, value in headers]
 
+        unsent, pieces, size = [start], [], 0
         with closing(cast(Any, self._views(environ, cast(Any, start_response)))) as response:
-            if not response.streaming:
-                return [start, {"type": "http.response.body", "body": response.content}]
-            send(start)
-            for piece in response:
-                send({"type": "http.response.body", "body": piece, "more_body": True})
-        return [{"type": "http.response.body"}]
+            for piece in () if environ["REQUEST_METHOD"] == "HEAD" else response:
+                if size >= PIECE_BYTES:
+                    yield [*unsent, {"type": "http.response.body", "body": b"".join(pieces), "more_body": True}]
+                    unsent, pieces, size = [], [], 0
+                pieces.append(piece)
+                size += len(piece)
+        yield [*unsent, {"type": "http.response.body", "body": b"".join(pieces)}]

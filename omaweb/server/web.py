@@ -7,20 +7,28 @@ from typing import Any
 
 from daphne.server import Server, twisted_loop
 from twisted.internet import reactor
-from twisted.web.http import HTTPChannel
 
 from common.errors import Refusal
 from omaweb.server.body_limit import BoundedRequest
+from omaweb.server.pacing import PIECE_BYTES, PacedChannel
 
 BACKLOG = 2048
 
 loop: asyncio.AbstractEventLoop = twisted_loop
 
 
-class Connection(HTTPChannel):
+class Request(BoundedRequest):
+    def handle_exception(self, exception: BaseException) -> None:
+        # Daphne would try to start a second response, and that error ends its clean-up of connections for good.
+        if self._response_started:
+            self.transport.abortConnection()
+        else:
+            super().handle_exception(exception)
+
+
+class Connection(PacedChannel):
     def connectionMade(self) -> None:
-        self.requestFactory = BoundedRequest
-        self.transport.setTcpNoDelay(True)  # type: ignore[union-attr]
+        self.requestFactory = Request
         super().connectionMade()  # type: ignore[no-untyped-call]
 
 
@@ -32,6 +40,19 @@ class ListeningServer(Server):  # type: ignore[misc]
         self.endpoints: list[str] = []
         self.ready_callable = self._adopt
         self._listener, self._on_ready = listener, on_ready
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        """A long body goes piece by piece. Twisted counts a finished response as idle time, and would cut it off."""
+        body = message.get("body", b"")
+        if message.get("more_body") or len(body) > PIECE_BYTES:
+            for start in range(0, len(body), PIECE_BYTES):
+                if not (channel := protocol.channel):
+                    raise ConnectionError
+                piece = body[start : start + PIECE_BYTES]
+                await super().handle_reply(protocol, {**message, "body": piece, "more_body": True})
+                await channel.drain()
+            message = {**message, "body": b""}
+        await super().handle_reply(protocol, message)
 
     def _adopt(self) -> None:
         self.http_factory.protocol = Connection

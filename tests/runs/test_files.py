@@ -115,7 +115,9 @@ def test_a_download_can_never_run_as_a_page(run, viewer, api_as):
 
 
 def test_the_zip_holds_every_file(run, viewer):
-    archive = zipfile.ZipFile(io.BytesIO(viewer.get(f"/runs/{run.id}/files.zip").getvalue()))
+    response = viewer.get(f"/runs/{run.id}/files.zip")
+    archive = zipfile.ZipFile(io.BytesIO(response.getvalue()))
+    assert response["Content-Disposition"] == f'attachment; filename="run-{run.id}.zip"'
     assert stored({name: archive.read(name) for name in archive.namelist()}) == files_of(run)
 
 
