@@ -40,7 +40,8 @@ class ViewThreads:
                 for message in batch:
                     await send(message)
             except ConnectionError:
-                return await in_thread(messages.close)
+                await in_thread(messages.close)
+                return
 
     def _respond(self, environ: dict[str, Any]) -> Generator[list[Message], None, None]:
         """What to send after each hop. No thread waits for a client, so a stream's steps run on any of them."""

@@ -29,7 +29,6 @@ class Toolbox:
         self._workspace = workspace
         self._connectors = connectors
         self._servers: dict[str, McpServer] = {}
-        self._lost: list[McpServer] = []
 
     async def tools_for(self, speaker: Speaker, team: TeamSpec, egress: Sequence[EgressPolicy]) -> list[Tool]:
         """The granted tools, except those that the engine runs itself."""
@@ -62,12 +61,10 @@ class Toolbox:
         except EgressDenied as denied:
             raise ToolsUnavailable(denied.code, f"The MCP server {connector.name}: {denied.message}") from None
         client = await off_loop(import_module, "teams.tools.mcp_client")
-        if (server := self._servers.get(connector.name)) and server.lost:
-            self._lost.append(self._servers.pop(connector.name))
         if connector.name not in self._servers:
             self._servers[connector.name] = client.McpServer(connector, self._workspace)
         return await self._servers[connector.name].tools()
 
     async def aclose(self) -> None:
-        if servers := [*self._lost, *self._servers.values()]:
-            await asyncio.shield(asyncio.gather(*(each.aclose() for each in servers)))
+        if self._servers:
+            await asyncio.shield(asyncio.gather(*(each.aclose() for each in self._servers.values())))

@@ -76,12 +76,24 @@ async def test_a_call_that_takes_too_long_is_an_error_and_the_server_goes_on(ben
     assert (await bench.call("everything_echo", message="hi")).output == "Echo: hi"
 
 
-async def test_a_server_that_dies_fails_its_calls_and_starts_again_for_the_next_task(bench, tmp_path):
+async def test_a_server_that_dies_fails_its_calls_and_starts_again_for_the_next(bench, tmp_path):
     await bench.connect(peers.wrapped(f"echo $$ > {tmp_path}/pid", peers.everything()))
     (echo,) = await bench.tools("everything_echo")
+    (operation,) = await bench.tools("everything_trigger-long-running-operation")
+    slow = asyncio.create_task(operation.call({"duration": 600, "steps": 1}))
+    await echo.call({"message": "It is under way"})
     await asyncio.to_thread(subprocess.run, ["sh", "-c", f"kill -9 $(cat {tmp_path}/pid)"])
-    assert (await echo.call({"message": "hi"})).is_error
-    assert (await bench.call("everything_echo", message="hi")).output == "Echo: hi"
+    assert (await slow).is_error
+    assert (await echo.call({"message": "hi"})).output == "Echo: hi"
+
+
+async def test_an_older_program_that_exits_on_the_newer_handshake_still_connects(bench):
+    server = peers.everything()
+    strict = 'read -r first; case $first in *\'"initialize"\'*) ;; *) exit 1;; esac; { echo "$first"; cat; } | "$@"'
+    settings = peers.shell(strict, "old", "mcp-stdio")
+    settings["args"] += [server["command"], *server["args"]]
+    await bench.connect(settings)
+    assert (await bench.call("old_echo", message="hi")).output == "Echo: hi"
 
 
 async def test_a_server_that_cannot_start_says_why():
