@@ -3,9 +3,8 @@ from ninja import Query, Router
 
 from common.access import ADMINISTER, user_of
 from common.api import Items, Limit, respond
-from common.paging import page_of
 from common.schema import Spec
-from omaweb.accounts.audit_log import AuditEntry, AuditFilter, entry_of, matching
+from omaweb.accounts.audit_log import AuditEntry, AuditFilter, entry_of, matching, newest
 from omaweb.accounts.roles import roles_of
 
 router = Router(tags=["Accounts"])
@@ -26,5 +25,5 @@ def me(request: HttpRequest) -> HttpResponse:
 @router.get("/audit", response=Items[AuditEntry], summary="List the audit log, newest first")
 def audit(request: HttpRequest, wanted: Query[AuditFilter], cursor: str = "", limit: Limit = 100) -> HttpResponse:
     user_of(request, ADMINISTER)
-    rows, next_cursor = page_of(matching(wanted), cursor, limit)
+    rows, next_cursor = newest(matching(wanted), cursor, limit)
     return respond(Items[AuditEntry](items=[entry_of(row) for row in rows], next_cursor=next_cursor))

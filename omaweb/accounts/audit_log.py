@@ -2,20 +2,24 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time
 from typing import Any, Literal
 
 from auditlog.models import LogEntry
 from auditlog.registry import auditlog
+from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import QuerySet
 from pydantic import Field
 
-from common.paging import page_of
+from common.errors import Refusal
+from common.paging import Page
 from common.schema import Spec
 from common.text import canonical_json
 from evals.formats.case_tables import FORMULA
+from omaweb.accounts.audit_search import with_subject
 from runs.models import Run
 
 ACTIONS = {LogEntry.Action.CREATE: "created", LogEntry.Action.UPDATE: "changed", LogEntry.Action.DELETE: "deleted"}
@@ -59,15 +63,26 @@ def kinds() -> dict[str, int]:
 
 def matching(wanted: AuditFilter) -> QuerySet[Any]:
     lookups = {
-        "object_repr__icontains": wanted.q or None,
-        "actor__username__iexact": wanted.actor or None,
+        "actor__in": list(User.objects.filter(username__iexact=wanted.actor)) if wanted.actor else None,
         "content_type": kinds().get(wanted.kind, 0) if wanted.kind else None,
         "action": {name: number for number, name in ACTIONS.items()}.get(wanted.action),
         "timestamp__gte": wanted.since and datetime.combine(wanted.since, time.min, UTC),
         "timestamp__lte": wanted.until and datetime.combine(wanted.until, time.max, UTC),
     }
     given = {lookup: value for lookup, value in lookups.items() if value is not None}
-    return LogEntry.objects.filter(**given).select_related("actor")  # type: ignore[no-any-return]
+    rows: QuerySet[Any] = LogEntry.objects.filter(**given).prefetch_related("actor")
+    return with_subject(rows, wanted.q) if wanted.q else rows
+
+
+def newest(rows: QuerySet[Any], cursor: str | None, limit: int = 50) -> Page[Any]:
+    """By time and not by id, so that one index serves the order and the dates."""
+    if cursor:
+        last = LogEntry.objects.filter(pk=cursor).first() if re.fullmatch("[0-9]{1,18}", cursor) else None
+        if last is None:
+            raise Refusal("cursor: Use the nextCursor of the page before.")
+        rows = rows.filter(timestamp__lte=last.timestamp).exclude(timestamp=last.timestamp, pk__gte=last.pk)
+    found = list(rows.order_by("-timestamp", "-pk")[: limit + 1])
+    return Page(found[:limit], str(found[limit - 1].pk) if len(found) > limit else None)
 
 
 def entry_of(row: LogEntry) -> AuditEntry:
@@ -102,7 +117,7 @@ def as_json(rows: QuerySet[Any]) -> Iterator[str]:
 def _batches(rows: QuerySet[Any]) -> Iterator[list[AuditEntry]]:
     cursor = None
     while True:
-        items, cursor = page_of(rows, cursor, 200)
+        items, cursor = newest(rows, cursor, 200)
         yield [entry_of(row) for row in items]
         if cursor is None:
             return

@@ -2,10 +2,15 @@ import csv
 import io
 import json
 
+import pytest
 from auditlog.models import LogEntry
 from django.contrib.auth.models import User
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 
 from omaweb.accounts.audit import record
+from omaweb.accounts.audit_search import MOST_CANDIDATES
 from omaweb.accounts.models import ApiToken
 from tests.omaweb.helpers import PASSWORD, TWICE, secret_in
 from tests.support.teams import team
@@ -86,3 +91,41 @@ def test_an_export_holds_every_entry_once(as_boss, boss):
         LogEntry.objects.order_by("-pk").values_list("pk", flat=True)
     )
     assert len(export(as_boss, format="csv").splitlines()) == LogEntry.objects.count() + 1
+
+
+def test_paging_loses_no_entry_among_those_of_one_moment(boss, with_token):
+    for number in range(7):
+        record(boss, {"count": [None, number]})
+    LogEntry.objects.update(timestamp=timezone.now())
+    api, seen, cursor = with_token(boss), [], ""
+    while cursor is not None:
+        page = api.get("/api/v1/audit", {"limit": 2, "cursor": cursor}).json()
+        seen, cursor = seen + [entry["id"] for entry in page["items"]], page["nextCursor"]
+    assert seen == list(LogEntry.objects.order_by("-pk").values_list("pk", flat=True))
+    assert {api.get("/api/v1/audit", {"cursor": each}).status_code for each in ("x", "0", "9" * 30)} == {422}
+
+
+@pytest.mark.parametrize("part", ["q", "Qx", 'x"', "語", "%_", "%_%", 'QX"%_%日', "日本語", "é"])
+def test_any_part_of_a_subject_finds_it_on_both_databases(any_server, part):
+    name = 'éqx"%_%日本語'
+    any_server.api.post("/teams", json=team(name)).raise_for_status()
+
+    def subjects(wanted):
+        return {entry["subject"] for entry in any_server.api.get("/audit", params={"q": wanted}).json()["items"]}
+
+    assert name in subjects(part)
+    assert not subjects(f"{part}¿")
+
+
+def test_a_part_that_many_subjects_hold_finds_them_all(as_boss, boss):
+    before = len(entries(as_boss, q="boss"))
+    for number in range(MOST_CANDIDATES + 10):
+        record(boss, {"count": [None, number]})
+    assert len(entries(as_boss, q="boss")) == before + MOST_CANDIDATES + 10
+
+
+def test_django_auditlog_has_no_migration_that_could_drop_the_search_triggers(db):
+    """If this fails after an upgrade, add a migration that follows theirs and creates the triggers again."""
+    graph = MigrationLoader(connection).graph
+    [ours], [theirs] = graph.leaf_nodes("accounts"), graph.leaf_nodes("auditlog")
+    assert theirs in graph.forwards_plan(ours)

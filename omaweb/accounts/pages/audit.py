@@ -9,14 +9,13 @@ from django.utils import timezone
 from common.access import ADMINISTER, user_of
 from common.downloads import saved_as
 from common.errors import Refusal
-from common.paging import page_of
-from omaweb.accounts.audit_log import ACTIONS, AuditFilter, as_csv, as_json, entry_of, kinds, matching
+from omaweb.accounts.audit_log import ACTIONS, AuditFilter, as_csv, as_json, entry_of, kinds, matching, newest
 
 EXPORTS = {"csv": (as_csv, "text/csv; charset=utf-8"), "json": (as_json, "application/json")}
 
 
 def log(request: HttpRequest) -> HttpResponse:
-    page = page_of(_rows(request), request.GET.get("cursor"))
+    page = newest(_rows(request), request.GET.get("cursor"))
     context = {
         "entries": [entry_of(row) for row in page.items],
         "next_url": page.next_url(request),
