@@ -17,8 +17,10 @@ from tests.support.stub import Stub
 
 SIZES = (1_000, 100_000)
 REPEATS = 31
+OLD_RUNS = 500
 WORDS = ["invoice", "audit", "migrate", "review", "contract", "launch", "pricing", "incident", "report", "hiring"]
-FILTERS = ["", "q=contract", "q=4242", "q=zq", "status=error", "team=team-3", "person=admin", "metadata=customer%3D7"]
+SEARCHES = ["q=contract", "q=4242", "q=zq", "q=e", "q=c%2B%2B", "q=quarterly", "q=legacy"]
+FILTERS = ["", *SEARCHES, "status=error", "team=team-3", "person=admin", "metadata=customer%3D7"]
 PAGES = [
     "/",
     "/runs/{id}",
@@ -73,6 +75,7 @@ def _store_copies(server: Server, run_id: str, numbers: range) -> None:
         moment = now - timedelta(minutes=number + 1)
         identity = f"{int(moment.timestamp() * 1e6):014x}{number:018x}"
         title = f"{' '.join(rng.sample(WORDS, 4))} {4242 if number == 500 else 10**6 + number * 10}"
+        title += " quarterly" * (number % 25 == 0) + " legacy" * (number >= numbers.stop - OLD_RUNS)
         status = "error" if number % 10 == 0 else "ok"
         values = (identity, f"team-{number % 8}", title, status, f'{{"customer": {number % 12}}}')
         rows.append("({})".format(", ".join(f"'{value}'" for value in (*values, f"{moment:%Y-%m-%d %H:%M:%S}"))))

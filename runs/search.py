@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from typing import Annotated, Any
 
 from django.contrib.auth.models import User
@@ -14,10 +15,12 @@ from common.paging import Page, page_of
 from common.schema import Spec, Text
 from runs.models import UNFINISHED, Run, RunStatus
 from runs.search_models import LABEL_CHARS, RunLabel
-from runs.title_index import titles_with
+from runs.title_index import postgresql_titles_with, sqlite_titles_with
 
 RUN_ID = re.compile("[0-9a-f]{32}")
 PROBE = 200
+# A word counts as common while each stretch of runs has this many with it.
+STRETCH, COMMON = 1000, 15
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -60,17 +63,13 @@ class RunFilter(Spec):
         return [] if self.run_id else self.q.split()
 
 
-def find_runs(wanted: RunFilter) -> QuerySet[Run]:
-    return _by_the_rest(_by_columns(wanted).filter(background__in=_kinds(wanted)), wanted)
-
-
 def page_of_runs(
     wanted: RunFilter, cursor: str | None, limit: int = 50, *, among: QuerySet[Run] | None = None
 ) -> Page[Run]:
-    """A page of `find_runs`, newest first. `among` can say what to load with each run."""
+    """Newest first. `among` can say what to load with each run."""
     if cursor and not RUN_ID.fullmatch(cursor):
         raise Refusal("cursor: Use the nextCursor of the page before.")
-    found = [each for background in _kinds(wanted) for each in _newest_ids(wanted, background, cursor)[: limit + 1]]
+    found = [each for background in _kinds(wanted) for each in _newest_ids(wanted, background, cursor, limit + 1)]
     return page_of((Run.objects.all() if among is None else among).filter(pk__in=found), None, limit)
 
 
@@ -79,16 +78,27 @@ def _kinds(wanted: RunFilter) -> list[bool]:
     return [False, True] if wanted.background or wanted.run_id else [False]
 
 
-def _newest_ids(wanted: RunFilter, background: bool, cursor: str | None) -> QuerySet[Any, str]:
+def _newest_ids(wanted: RunFilter, background: bool, cursor: str | None, most: int) -> list[str]:
     """Walks whichever index has the fewest candidates, and checks the other conditions on each."""
     first, beyond = _id_range(wanted)
     beyond = min(beyond, cursor or beyond)
     # `background=False` would become `NOT background`, which SQLite cannot look up in an index.
     runs = _by_columns(wanted).filter(background__in=[background], pk__lt=beyond).order_by("-pk")
     ids = runs.values_list("pk", flat=True)
-    if (indexes := _indexes(wanted, first, beyond)) and (sparsest := min([*indexes, ids], key=_reach)) is not ids:
-        return sparsest.filter(Exists(_by_the_rest(runs, wanted).filter(pk=OuterRef("run_id"))))
-    return _by_the_rest(runs, wanted).values_list("pk", flat=True)
+    matching = _by_the_rest(runs, wanted).annotate(run_id=F("pk")).values_list("run_id", flat=True)
+    matches = Exists(matching.filter(pk=OuterRef("run_id")))
+    indexes = _indexes(wanted, first, beyond)
+    sparsest = min([*indexes, ids], key=partial(_reach, PROBE)) if indexes else ids
+    found = matching if sparsest is ids else sparsest.filter(matches)
+    if wanted.words and connection.vendor == "postgresql" and (horizon := _reach(STRETCH, sparsest)):
+        # A common word soon fills a page, while its index would list every run that has it.
+        newest = list(found.filter(run_id__gte=horizon)[:most])
+        if len(newest) == most:
+            return newest
+        if len(newest) >= COMMON:
+            return newest + _newest_ids(wanted, background, horizon, most - len(newest))
+        found = postgresql_titles_with(wanted.words).filter(matches)
+    return list(found[:most])
 
 
 def _by_columns(wanted: RunFilter) -> QuerySet[Run]:
@@ -116,7 +126,7 @@ def _narrow_conditions(wanted: RunFilter) -> list[Q]:
 def _by_the_rest(runs: QuerySet[Run], wanted: RunFilter) -> QuerySet[Run]:
     runs = runs.filter(*_narrow_conditions(wanted))
     for word in wanted.words:
-        # With icontains, SQLite would ignore the case of ASCII letters only, and PostgreSQL would use no index.
+        # With icontains, SQLite would ignore the case of ASCII letters only.
         runs = runs.filter(title__iregex=re.escape(word))
     for label in wanted.metadata:
         runs = runs.filter(Exists(RunLabel.objects.filter(label=label, run_id=OuterRef("pk"))))
@@ -138,11 +148,11 @@ def _indexes(wanted: RunFilter, first: str, beyond: str) -> list[QuerySet[Any, s
     sources: list[QuerySet[Any]] = [RunLabel.objects.filter(label=label) for label in wanted.metadata]
     sources += [Run.objects.filter(condition).annotate(run_id=F("pk")) for condition in _narrow_conditions(wanted)]
     indexes = [source.filter(run_id__gte=first, run_id__lt=beyond).order_by("-run_id") for source in sources]
-    if connection.vendor == "sqlite" and (titles := titles_with(wanted.words, first, beyond)) is not None:
+    if connection.vendor == "sqlite" and (titles := sqlite_titles_with(wanted.words, first, beyond)) is not None:
         indexes.append(titles)
     return [index.values_list("run_id", flat=True) for index in indexes]
 
 
-def _reach(ids: QuerySet[Any, str]) -> str:
-    """How far back the first few ids go. It is lowest for the index that skips the most runs."""
-    return next(iter(ids[PROBE : PROBE + 1]), "")
+def _reach(count: int, ids: QuerySet[Any, str]) -> str:
+    """How far back the first ids go. It is lowest for the index that skips the most runs."""
+    return next(iter(ids[count : count + 1]), "")

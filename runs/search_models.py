@@ -14,7 +14,7 @@ class RunLabel(models.Model):
 
 
 class RunTitle(models.Model):
-    """SQLite's trigram index of titles. PostgreSQL has an ordinary index for that instead."""
+    """The trigram index of titles: an FTS5 table on SQLite. On PostgreSQL, `title` is a tsvector of its trigrams."""
 
     rowid = models.BigIntegerField(primary_key=True, help_text="The first 16 hex digits of the run's id.")
     run_id = models.CharField(max_length=32)

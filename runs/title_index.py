@@ -1,4 +1,4 @@
-"""Look words up in SQLite's trigram index of run titles."""
+"""Look words up in the trigram index of run titles."""
 
 from typing import Any
 
@@ -27,11 +27,21 @@ class Match(Lookup):
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
         return f"{self.process_lhs(compiler, connection)[0]} MATCH %s", (self.rhs,)
 
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return f"{self.process_lhs(compiler, connection)[0]} @@ lower(%s)::tsquery", (self.rhs,)
+
 
 RunTitle._meta.get_field("title").register_lookup(Match)
 
 
-def titles_with(words: list[str], first_id: str, last_id: str) -> QuerySet[RunTitle] | None:
+def postgresql_titles_with(words: list[str]) -> QuerySet[Any, str]:
+    """The runs whose title may hold all the words, newest first. The index has no order, so all of them are read."""
+    starts = {word[at : at + TRIGRAM] for word in words for at in range(max(0, len(word) - TRIGRAM) + 1)}
+    titles = RunTitle.objects.filter(title__match=" & ".join(map(_lexeme, starts)))
+    return titles.order_by("-run_id").values_list("run_id", flat=True)
+
+
+def sqlite_titles_with(words: list[str], first_id: str, last_id: str) -> QuerySet[RunTitle] | None:
     """Titles that may hold all the words, newest first, or None if the index cannot narrow them down."""
     spellings = [[word] if len(word) >= TRIGRAM else _trigrams_from(word.lower()) for word in words]
     if not all(spellings):
@@ -50,3 +60,8 @@ def _trigrams_from(start: str) -> list[str]:
 
 def _quoted(text: str) -> str:
     return '"{}"'.format(text.replace('"', '""'))
+
+
+def _lexeme(start: str) -> str:
+    quoted = "'{}'".format(start.replace("\\", "\\\\").replace("'", "''"))
+    return quoted if len(start) == TRIGRAM else f"{quoted}:*"

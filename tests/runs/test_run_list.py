@@ -10,7 +10,7 @@ from django.utils import timezone
 from runs import search
 from runs.activity import last_days
 from runs.models import UNFINISHED, Run
-from runs.search import RunFilter, find_runs, page_of_runs
+from runs.search import RunFilter, page_of_runs
 from runs.search_models import RunLabel, RunTitle
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
@@ -72,7 +72,7 @@ def test_any_mix_of_filters_pages_through_exactly_the_runs_that_match(user_with,
             for run in reversed(runs)
             if (wanted.background or not run.background) and all(conditions[k][1](run, v) for k, v in given.items())
         ]
-        assert every_page(wanted, 11) == list(find_runs(wanted).order_by("-pk")) == expected, given
+        assert every_page(wanted, 11) == expected, given
 
 
 @pytest.mark.parametrize("text", ['say "hi"', "100%", "a_b", "c++ (x)", "NOT", "title:*", "back\\slash"])
