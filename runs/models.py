@@ -120,8 +120,13 @@ class Snapshot(models.Model):
 
 
 class RunEvent(models.Model):
+    """Events and tasks are written under the lock on their run's row, so no constraint checks that it exists.
+
+    PostgreSQL would look the run up for each row, by a plan kept from when reading every run was cheapest.
+    """
+
     pk = models.CompositePrimaryKey("run", "seq")
-    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False, db_constraint=False)
     seq = models.IntegerField()
     type = models.CharField(max_length=32)
     version = models.SmallIntegerField()
@@ -133,7 +138,7 @@ class Task(models.Model):
     """What the journal says about a task, written in the transaction of each event that changes it."""
 
     pk = models.CompositePrimaryKey("run", "task_id")
-    run = models.ForeignKey(Run, models.CASCADE, related_name="tasks", db_index=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="tasks", db_index=False, db_constraint=False)
     task_id = models.CharField(max_length=128)
     position = models.IntegerField()
     definition = models.TextField()
