@@ -46,6 +46,15 @@ def fragile(tmp_path_factory, stub_process):
     postgres.remove()
 
 
+def test_the_cost_counter_never_falls_when_postgresql_moves_a_row(fragile):
+    for shard, cost in enumerate([0.1, 0.2, 0.3]):
+        columns = "day, shard, runs, failures, tokens, cost, unpriced"
+        fragile.sql(f"INSERT INTO runs_runtally ({columns}) VALUES ('2001-01-01', %s, 1, 0, 0, %s, 0)", [shard, cost])
+    before = metrics(fragile)["omaweb_cost_dollars_total",]
+    fragile.sql("UPDATE runs_runtally SET runs = 2 WHERE day = '2001-01-01' AND shard = 0")
+    assert metrics(fragile)["omaweb_cost_dollars_total",] == before == 0.6
+
+
 def test_every_page_says_when_no_worker_is_alive(fragile, server):
     with browser_session(fragile) as without, browser_session(server) as with_one:
         assert "No worker is alive" in without.get("/runs").text
