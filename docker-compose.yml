@@ -33,7 +33,12 @@ services:
     ports:
       - 127.0.0.1:8000:8000
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
+      # Not through a proxy, which Docker may have put in the environment.
+      test:
+        - CMD
+        - python
+        - -c
+        - from urllib.request import *; build_opener(ProxyHandler({})).open('http://127.0.0.1:8000/healthz')
       interval: 10s
       start_period: 60s
 
@@ -52,10 +57,13 @@ services:
     restart: unless-stopped
     command: [postgres, -c, max_connections=300]
     shm_size: 256mb
+    # Docker's 10 s may cut its last checkpoint short.
+    stop_grace_period: 90s
     environment:
       POSTGRES_USER: omaweb
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
     volumes:
+      # From version 18 the image wants /var/lib/postgresql instead.
       - database:/var/lib/postgresql/data
     healthcheck:
       test: [CMD, pg_isready, --host, 127.0.0.1, --port, "5432", --username, omaweb]

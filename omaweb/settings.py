@@ -5,6 +5,7 @@ import re
 import secrets
 import ssl
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -28,9 +29,17 @@ def _url(name: str, *schemes: str) -> str:
     return url
 
 
+def _data_dir() -> Path:
+    path = Path(_setting("OMAWEB_DATA_DIR", "~/.omaweb")).expanduser().resolve()
+    with suppress(OSError):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (os.access(path, os.W_OK | os.X_OK) and path.is_dir()):
+        raise ImproperlyConfigured(f"OMAWEB_DATA_DIR must be a folder that user {os.getuid()} can write to: {path}")
+    return path
+
+
 BASE_DIR = Path(__file__).resolve().parent.parent
-DATA_DIR = Path(_setting("OMAWEB_DATA_DIR", "~/.omaweb")).expanduser().resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+DATA_DIR = _data_dir()
 REDIS_URL = _url("OMAWEB_REDIS_URL", "redis", "rediss")
 EMBEDDED = not REDIS_URL
 

@@ -33,6 +33,7 @@ class LocalCompose(ExitStack):
         self.services = json.loads(config(folder, SECRETS).stdout)["services"]
         self.ports = {"8000": free_port(), "6379": free_port(), "5432": postgres.port}
         self.folder = folder
+        self.absent_proxy = f"http://127.0.0.1:{free_port()}"
         self.path = os.pathsep.join(
             [str(Path(sys.executable).parent), str(postgres.program.parent), os.environ["PATH"]]
         )
@@ -45,7 +46,7 @@ class LocalCompose(ExitStack):
     def spawn(self, name, command, **options):
         env = {key: self.local(value) for key, value in self.services[name].get("environment", {}).items()}
         program = [sys.executable, "-m"] if command[0] == "omaweb" else []
-        env |= {"PATH": self.path, "PYTHONPATH": str(ROOT)}
+        env |= {"PATH": self.path, "PYTHONPATH": str(ROOT), "http_proxy": self.absent_proxy}
         return subprocess.Popen([*program, *map(self.local, command)], env=env, **options)
 
     def up(self, name, *extra, **options):

@@ -31,6 +31,7 @@ def test_the_docs_list_exactly_the_settings_that_the_code_reads():
 @pytest.mark.parametrize(
     ("name", "value"),
     [
+        ("OMAWEB_DATA_DIR", f"{__file__}/data"),
         ("OMAWEB_PUBLIC_URL", "omaweb.example.com"),
         ("OMAWEB_PUBLIC_URL", "https://example.com/omaweb"),
         ("OMAWEB_DATABASE_URL", "mysql://127.0.0.1/omaweb"),
