@@ -1,13 +1,13 @@
 """The files that people attach to a run, and those that it wrote."""
 
 import re
-import shutil
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
 
 from common.errors import Issue, Refusal, TooLarge
 from common.limits import enforce_limit
@@ -16,18 +16,29 @@ from runs import hooks
 from runs.engine.events import RunFinished, ToolFinished, read_event
 from runs.models import Run, RunEvent
 from teams.tools.blobs import BlobStore
+from teams.tools.folder import Folder
 from teams.tools.paths import SAFE_PATH_RULE, file_above, is_safe
 from teams.tools.workspace import LIMITS, Workspace, fits
 
 LONGEST_STEM_BYTES = 200
+LONGEST_SUFFIX = 12
 
 
 def blob_store() -> BlobStore:
     return BlobStore(Path(settings.DATA_DIR, "blobs"))
 
 
+def workspaces_root() -> Path:
+    return Path(settings.DATA_DIR, "workspaces")
+
+
 def workspace_of(run_id: str) -> Workspace:
-    return Workspace(Path(settings.DATA_DIR, "workspaces", run_id), blob_store(), private=settings.DATA_DIR)
+    return Workspace(workspaces_root() / run_id, blob_store(), private=settings.DATA_DIR)
+
+
+def remove_workspace(run_id: str) -> None:
+    """Its files live on as blobs."""
+    Folder(workspaces_root() / run_id).delete()
 
 
 def store_uploads(files: Iterable["UploadedFile[bytes]"]) -> dict[str, str]:
@@ -51,17 +62,23 @@ def checked_attachments(attachments: Mapping[str, str]) -> dict[str, str]:
         raise Refusal(issues=issues)
     if not fits(len(attachments), sum(map(blobs.size, attachments.values()))):
         raise TooLarge(f"The attachments do not fit in a workspace ({LIMITS}).", code="LIMIT_EXCEEDED")
+    for digest in attachments.values():
+        blobs.renew(digest)
     return dict(attachments)
 
 
 def files_of(run: Run) -> dict[str, str]:
     """What the workspace holds now, or held at the end."""
     files: dict[str, str | None] = dict(run.spec.attachments)
-    finished = RunEvent.objects.filter(run=run.id, type="tool.finished", data__contains='"writes":{"')
-    for event in map(read_event, finished.order_by("seq").values_list("data", flat=True)):
+    for event in map(read_event, writing_events().filter(run=run.id).order_by("seq").values_list("data", flat=True)):
         assert isinstance(event, ToolFinished)
         files.update(event.result.writes)
     return {path: digest for path, digest in sorted(files.items()) if digest}
+
+
+def writing_events() -> QuerySet[RunEvent]:
+    """At least every tool result that changed a file."""
+    return RunEvent.objects.filter(type="tool.finished", data__contains='"writes":{"')
 
 
 def _problem_with(path: str, digest: str, attachments: Mapping[str, str], blobs: BlobStore) -> str | None:
@@ -76,15 +93,11 @@ def _free_name(given: str, taken: Mapping[str, str]) -> str:
     # macOS sends accents as separate characters, which a model would not type.
     plain = re.sub(r"[\x00-\x1f\x7f/\\]", "_", unicodedata.normalize("NFC", clean(given))).strip()
     path = PurePosixPath(plain if plain.strip(".") else "file")
-    stem, suffix = path.stem.encode()[:LONGEST_STEM_BYTES].decode(errors="ignore"), path.suffix[:12]
+    suffix = path.suffix if len(path.suffix) <= LONGEST_SUFFIX else ""
+    stem = path.name.removesuffix(suffix).encode()[:LONGEST_STEM_BYTES].decode(errors="ignore")
     names = (f"{stem}{suffix}" if number == 1 else f"{stem} ({number}){suffix}" for number in range(1, len(taken) + 2))
     return next(name for name in names if name not in taken)
 
 
-def _remove_folder(run_id: str, event: RunFinished) -> None:
-    """Its files live on as blobs."""
-    shutil.rmtree(workspace_of(run_id).root, ignore_errors=True)
-
-
 # Registered here because every process that can make a workspace imports this module.
-hooks.after_commit(RunFinished, _remove_folder)
+hooks.after_commit(RunFinished, lambda run_id, event: remove_workspace(run_id))

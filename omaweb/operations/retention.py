@@ -23,7 +23,7 @@ from common.live import topic_changed
 from evals.models import GateStatus, Sample
 from omaweb.accounts.audit import record
 from omaweb.operations import unused_files
-from runs.files import blob_store
+from runs.files import blob_store, remove_workspace
 from runs.mailbox import lock_run
 from runs.models import UNFINISHED, Run
 
@@ -68,7 +68,7 @@ def delete_run(run_id: str, user: User) -> None:
         record(run, {"id": [run.id, None], "team": [run.team_name, None]}, action=LogEntry.Action.DELETE)
         run.delete()
     topic_changed("runs")
-    unused_files.remove_workspace(run_id)
+    remove_workspace(run_id)
     unused_files.remove_unused(map(blob_store().path, hashes), run.ended_at or run.created_at)
 
 

@@ -1,7 +1,6 @@
 """Remove stored files that no run names. Runs share them, so a deleted run's files cannot simply go with it."""
 
 import re
-import shutil
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import chain
@@ -11,8 +10,8 @@ from django.conf import settings
 from django.db.migrations.recorder import MigrationRecorder
 from filelock import BaseFileLock, FileLock
 
-from runs.files import blob_store, workspace_of
-from runs.models import UNFINISHED, Run, RunEvent, Snapshot
+from runs.files import blob_store, remove_workspace, workspaces_root, writing_events
+from runs.models import UNFINISHED, Run, Snapshot
 
 HASH = re.compile('"([0-9a-f]{64})"')
 
@@ -38,7 +37,7 @@ def files_are_ours() -> bool:
 def hashes_named(**which_runs: str) -> set[str]:
     """At least the hash of every file that these runs were given or wrote."""
     given = Snapshot.objects.filter(definition__contains='"attachments":{"', **which_runs)
-    written = RunEvent.objects.filter(type="tool.finished", data__contains='"writes":{"', **which_runs)
+    written = writing_events().filter(**which_runs)
     texts = chain(
         given.values_list("definition", flat=True).iterator(20), written.values_list("data", flat=True).iterator(20)
     )
@@ -68,12 +67,8 @@ def stored_files() -> list[Path]:
     return [path for path in blob_store().root.rglob("*") if path.is_file()]
 
 
-def remove_workspace(run_id: str) -> None:
-    shutil.rmtree(workspace_of(run_id).root, ignore_errors=True)
-
-
 def remove_abandoned_workspaces() -> None:
     """A worker that dies as its run ends leaves the folder behind."""
-    folders = {folder.name for folder in workspace_of("").root.glob("*")}
+    folders = {folder.name for folder in workspaces_root().glob("*")}
     for run_id in folders - set(Run.objects.filter(status__in=UNFINISHED).values_list("id", flat=True)):
         remove_workspace(run_id)

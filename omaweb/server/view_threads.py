@@ -26,10 +26,7 @@ class ViewThreads:
         self._threads = ThreadPoolExecutor(threads, "view")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        parts = [await receive()]
-        while parts[-1].get("more_body"):
-            parts.append(await receive())
-        body = BytesIO(b"".join(part.get("body", b"") for part in parts))
+        body = await _body_of(receive)
         messages = self._respond(cast(dict[str, Any], build_environ(cast(Any, scope), cast(Any, body))))
         in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
         more = True
@@ -51,7 +48,8 @@ class ViewThreads:
             start["status"] = int(status[:3])
             start["headers"] = [(name.lower().encode(), value.strip().encode("latin-1")) for name, value in headers]
 
-        unsent, pieces, size = [start], [], 0
+        unsent, size = [start], 0
+        pieces: list[bytes] = []
         with closing(cast(Any, self._views(environ, cast(Any, start_response)))) as response:
             for piece in () if environ["REQUEST_METHOD"] == "HEAD" else response:
                 if size >= PIECE_BYTES:
@@ -60,3 +58,13 @@ class ViewThreads:
                 pieces.append(piece)
                 size += len(piece)
         yield [*unsent, {"type": "http.response.body", "body": b"".join(pieces)}]
+
+
+async def _body_of(receive: Receive) -> BytesIO:
+    body, more = BytesIO(), True
+    while more:
+        part = await receive()
+        body.write(part.get("body", b""))
+        more = part.get("more_body", False)
+    body.seek(0)
+    return body

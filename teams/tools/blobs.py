@@ -27,6 +27,10 @@ class BlobStore:
     def size(self, digest: str) -> int:
         return self.path(digest).stat().st_size
 
+    def renew(self, digest: str) -> None:
+        """Keep it from a clean-up, which spares recent blobs, until a row names it."""
+        os.utime(self.path(digest))
+
     def put(self, chunks: Iterable[bytes]) -> str:
         """Returns once the content would survive a power cut, because the journal is about to name it."""
         self.root.mkdir(parents=True, exist_ok=True)
@@ -44,8 +48,7 @@ class BlobStore:
 
     def _keep(self, file: IO[bytes], incoming: Path, target: Path) -> None:
         if target.exists():
-            # A clean-up that spares recent blobs must see this one as recent.
-            target.touch()
+            self.renew(target.name)
             return
         file.flush()
         os.fsync(file.fileno())

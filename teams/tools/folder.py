@@ -51,6 +51,16 @@ class Folder:
         with suppress(FileNotFoundError), self._holder(path) as (folder, name):
             os.unlink(name, dir_fd=folder)
 
+    def delete(self) -> None:
+        """All of it, also the folders that a program made read-only, as `go` and `tar` do."""
+        with suppress(OSError):
+            self.root.chmod(stat.S_IRWXU)
+            for _, subfolders, _, descriptor in os.fwalk(self.root):
+                for name in subfolders:
+                    if (status := _status(name, descriptor)) and stat.S_ISDIR(status.st_mode):
+                        os.chmod(name, stat.S_IRWXU, dir_fd=descriptor)
+        shutil.rmtree(self.root, ignore_errors=True)
+
     @contextmanager
     def _holder(self, path: str, make: bool = False) -> Iterator[tuple[int, str]]:
         *above, name = path.split("/")

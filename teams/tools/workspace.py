@@ -47,7 +47,8 @@ class Workspace:
         self._sizes: dict[str, int] = {}
         self._folder: Folder | None = None
         self._seen: dict[str, tuple[tuple[int, ...], str]] = {}
-        self._watching: list[Changes] = []
+        # The loop leaves it without the lock, so threads read a copy.
+        self._watching: set[Changes] = set()
         self._lock = threading.RLock()
 
     async def restore(self, files: Mapping[str, str]) -> None:
@@ -84,7 +85,7 @@ class Workspace:
             if self._folder:
                 self._folder.copy_in(path, self.blobs.path(digest))
             self._files[path] = digest
-            for changes in self._watching:
+            for changes in self._watching.copy():
                 changes.writes.pop(path, None)
             return digest
 
@@ -114,7 +115,16 @@ class Workspace:
         except OSError as error:
             raise ToolError(f"The workspace cannot be used: {error.strerror}.") from error
         finally:
-            self._watching = [each for each in self._watching if each is not changes]
+            self._watching.discard(changes)
+
+    async def unrecorded(self) -> dict[str, str | None]:
+        """What a program changed before it was cut short, which left it no time to report that."""
+        if self._folder is None:
+            return {}
+        try:
+            return await off_loop(self._read_back)
+        except OSError:
+            return {}
 
     def hide_root(self, text: str) -> str:
         return text.replace(str(self.root), MOUNT)
@@ -124,16 +134,17 @@ class Workspace:
             self.lay_out()
             if self._watching:
                 self._read_back()
-            self._watching = [*self._watching, changes]
+            self._watching.add(changes)
 
-    def _read_back(self) -> None:
+    def _read_back(self) -> dict[str, str | None]:
         with self._lock:
             found, not_kept = self._scan(self.lay_out())
             changed = {path: found.get(path) for path, _ in sorted(found.items() ^ self._files.items())}
             self._files = found
-            for changes in self._watching:
+            for changes in self._watching.copy():
                 changes.writes.update(changed)
                 changes.not_kept = not_kept
+            return changed
 
     def _scan(self, folder: Folder) -> tuple[dict[str, str], int]:
         """Known and shallow files go first, so that what a limit drops is the likes of node_modules."""

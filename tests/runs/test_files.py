@@ -1,14 +1,18 @@
 import hashlib
 import io
+import os
 import zipfile
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
+from django.utils import timezone
 
 from common.errors import Refusal
 from common.limits import limits
 from omaweb.accounts.tokens import issue_token
+from omaweb.operations.retention import UPLOAD_LIFETIME
+from omaweb.operations.unused_files import remove_unused
 from runs.engine.events import ToolFinished, write_event
 from runs.engine.request import RunSpec
 from runs.files import blob_store, checked_attachments, files_of, store_uploads
@@ -69,6 +73,19 @@ def test_an_upload_needs_an_operator_a_file_and_room(api_as, monkeypatch):
 def test_any_uploaded_name_becomes_a_plain_one(name):
     (path,) = store_uploads([SimpleUploadedFile(name, b"1")])
     assert is_safe(path) and "/" not in path
+
+
+def test_a_name_with_a_dot_in_its_middle_is_kept_whole():
+    name = "v1.2 release notes for March"
+    assert list(store_uploads([SimpleUploadedFile(name, b"1")] * 2)) == [name, f"{name} (2)"]
+
+
+def test_an_old_upload_is_spared_from_the_moment_that_a_new_run_asks_for_it(db):
+    attachments = stored({"old.txt": b"uploaded long ago"})
+    path = blob_store().path(attachments["old.txt"])
+    os.utime(path, (0, 0))
+    checked_attachments(attachments)
+    assert remove_unused([path], timezone.now() - UPLOAD_LIFETIME) == 0
 
 
 @pytest.mark.parametrize("path", ["../a", "/a", "a//b", "a\\b", "", "fine/below"])

@@ -1,7 +1,12 @@
+import asyncio
 import os
+import subprocess
+import sys
+from contextlib import suppress
 
 from teams.tools.settings import tool_settings
 from teams.tools.workspace import Workspace
+from tests.support.programs import ROOT
 
 
 def on_disk(root):
@@ -62,3 +67,37 @@ async def test_over_the_limit_the_deepest_new_files_are_left_out_visibly(bench, 
             (bench.workspace.root / path).write_text("2")
     assert set(bench.workspace.files) == {"a/b/known", "report"}
     assert "Files not kept: 1." in changes.warning
+
+
+async def test_what_a_program_wrote_before_it_was_cut_short_can_still_be_recorded(bench):
+    assert await bench.workspace.unrecorded() == {} and not bench.workspace.root.exists()
+    with suppress(asyncio.CancelledError):
+        async with bench.workspace.watch():
+            (bench.workspace.root / "half.txt").write_text("so far")
+            raise asyncio.CancelledError
+    assert await bench.workspace.unrecorded() == {"half.txt": bench.workspace.blobs.put([b"so far"])}
+    assert await bench.workspace.unrecorded() == {}
+
+
+DELETE_AS_AN_ORDINARY_USER = """
+import os, pathlib, tempfile
+from teams.tools.folder import Folder
+
+if os.getuid() == 0:
+    os.setuid(65534)
+with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+    root, outside = pathlib.Path(scratch, "workspace"), pathlib.Path(scratch, "outside")
+    (root / "modules/locked").mkdir(parents=True)
+    (root / "modules/locked/file").touch()
+    outside.mkdir(0o500)
+    (root / "link").symlink_to(outside)
+    for folder, mode in [("modules/locked", 0), ("modules", 0o555), (".", 0o555)]:
+        (root / folder).chmod(mode)
+    Folder(root).delete()
+    print(root.exists(), oct(outside.stat().st_mode & 0o777))
+"""
+
+
+def test_read_only_folders_are_deleted_too_and_no_link_is_followed():
+    answer = subprocess.check_output([sys.executable, "-c", DELETE_AS_AN_ORDINARY_USER], cwd=ROOT, text=True)
+    assert answer == "False 0o500\n"
