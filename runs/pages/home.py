@@ -10,6 +10,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from common.access import OPERATE, user_of
 from common.errors import Refusal
+from common.limits import limits
 from common.paging import page_of
 from runs.activity import charts_of, last_days
 from runs.files import store_uploads
@@ -53,6 +54,7 @@ def home(request: HttpRequest) -> HttpResponse:
             form.add_error(None, refusal.message)
     team = form.chosen_team
     context = {
+        "max_upload_bytes": limits.max_upload_bytes,
         "form": form,
         "team": team,
         "scripted": team and is_scripted(team.spec, provider_specs()),
