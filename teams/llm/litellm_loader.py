@@ -32,6 +32,10 @@ def _import() -> Any:
     litellm.AsyncHTTPHandler.create_client = lambda *args, **options: http_client()
     # Else it fills in missing usage without saying so.
     litellm.disable_token_counter = True
+    # Half of a call's CPU would go to pricing it several times over, and to a record for callbacks. Neither is used.
+    logging_class = importlib.import_module("litellm.litellm_core_utils.litellm_logging").Logging
+    logging_class.response_cost_calculator = lambda *args, **options: None
+    logging_class.claim_stream_success = lambda self: False
     # Its errors reach the run's journal without the key; its own log makes no such promise.
     logging.getLogger("LiteLLM").disabled = True
     return litellm
