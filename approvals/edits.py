@@ -11,7 +11,7 @@ from common.schema import JsonObject, Spec
 from common.text import digest
 from runs.engine.approvals import EDITABLE, PlanContent, ToolContent
 from runs.engine.plan import WITHIN_TASK_LIMIT, PlannedTask
-from runs.engine.structured import schema_faults
+from runs.engine.schemas import argument_faults
 from runs.start import checked_tasks
 
 
@@ -47,7 +47,7 @@ def _edited_plan(approval: Approval, plan: PlanContent, tasks: list[PlannedTask]
 
 
 def _edited_call(call: ToolContent, arguments: dict[str, Any]) -> dict[str, Any]:
-    if faults := schema_faults(call.parameters or {}, arguments):
+    if faults := argument_faults(call.parameters or {}, arguments):
         raise InvalidDecision(issues=[Issue(fault, "arguments") for fault in faults])
     _refuse_no_change(call.arguments, arguments)
     # A large file's preview is an excerpt. Only a rule that reproduces the old preview may make the new one.

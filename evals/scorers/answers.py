@@ -10,7 +10,8 @@ from common.schema import Text
 from common.text import canonical_json, excerpt
 from evals.formats.sets import as_text
 from evals.scorers.base import Score, Scorer, Skip, Subject
-from runs.engine.structured import UnreadableReply, read_json_reply, schema_faults
+from runs.engine.schemas import schema_faults
+from runs.engine.structured import UnreadableReply, read_json_reply
 from teams.spec import JsonSchema
 
 QUOTED = 200

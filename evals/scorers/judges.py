@@ -11,7 +11,8 @@ from common.text import digest, excerpt
 from evals.formats.sets import as_text
 from evals.scorers.base import Score, Scorer, ScorerError, Subject
 from evals.statistics import exceeds
-from runs.engine.structured import UnreadableReply, read_json_reply, schema_faults
+from runs.engine.schemas import schema_faults
+from runs.engine.structured import UnreadableReply, read_json_reply
 from teams.llm.types import ModelRequest
 from teams.policies import Count, Judge
 from teams.spec import JsonSchema

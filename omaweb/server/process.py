@@ -21,7 +21,7 @@ from runs.driver import current
 from runs.driver.lease import Lease
 from runs.driver.settings import worker_settings
 from runs.driver.worker import Worker
-from teams.llm.client import close_clients
+from teams.llm.connections import close_pool
 from teams.llm.egress import server_policies
 from teams.llm.prices import load_prices
 
@@ -73,7 +73,7 @@ async def _stop(worker: Worker | None) -> None:
             # Leave new messages to the other workers.
             celery_state.should_stop = 0  # type: ignore[assignment]
             await worker.stop()
-            await close_clients()
+            await close_pool()
     finally:
         _exit()
 

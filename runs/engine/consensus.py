@@ -8,8 +8,9 @@ from runs.engine import prompts
 from runs.engine.conversation import REPLY_TRUNCATED, Answer, Conversation
 from runs.engine.outcomes import Failed
 from runs.engine.run import ActiveRun
+from runs.engine.schemas import object_of
 from runs.engine.seat import Seat
-from runs.engine.structured import UnreadableReply, object_of, read_json_reply
+from runs.engine.structured import UnreadableReply, read_json_reply
 from teams.policies import Judge, Verify
 from teams.spec import AgentSpec
 

@@ -5,6 +5,7 @@ nothing, so the journal stores only what is new.
 """
 
 from collections.abc import Awaitable, Callable, Collection
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -114,7 +115,11 @@ def _text(message: Message) -> str:
 
 
 def _with_text(message: Message, text: str) -> Message:
-    return {**message, "content": text} if len(text) < len(_text(message)) else message
+    if len(text) >= len(_text(message)):
+        return message
+    shorter = copy(message)
+    shorter["content"] = text
+    return shorter
 
 
 def _compressed(message: Message, least: int, spared: Collection[str]) -> Message:

@@ -16,7 +16,7 @@ from runs.engine.outcomes import Failed
 from runs.engine.seat import Seat
 from runs.engine.structured import read_structured
 from runs.engine.turn_tools import Tools, call_tools, tools_of
-from teams.llm.messages import assistant_message
+from teams.llm.messages import Spoken
 from teams.llm.types import Message, ModelRequest, Reply
 from teams.spec import Summarize
 from teams.tools.catalog import DELEGATION_TOOL
@@ -43,7 +43,6 @@ class Conversation:
         self._tools: Tools | None = None
         self._turn = 0
         self._spared_calls: set[str] = set()
-        self._spoken: dict[int, tuple[Message, Reply, str]] = {}
 
     async def __aenter__(self) -> Self:
         seat, journal = self.seat, self.run.journal
@@ -116,8 +115,7 @@ class Conversation:
         raise Failed("MAX_TURNS_EXCEEDED", message, retryable=True)
 
     async def _next_reply(self, schema: dict[str, Any] | None) -> Reply:
-        if self.agent.context_strategy or self.agent.compress_tool_results:
-            self._messages = await fit_context(self._messages, self.agent, self._summarise, self._spared_calls)
+        self._messages = await fit_context(self._messages, self.agent, self._summarise, self._spared_calls)
         key, shrinks = self._turn_key, 0
         while True:
             try:
@@ -129,9 +127,7 @@ class Conversation:
                     raise
                 self._messages, shrinks = smaller, shrinks + 1
                 key = f"{self._turn_key}/shrunk/{shrinks}"
-        self._messages.append(message := assistant_message(reply, self.agent, same_provider=True))
-        if len(self._routes) > 1:
-            self._spoken[id(message)] = message, reply, route.provider
+        self._messages.append(Spoken(reply, self.agent, route.provider))
         return reply
 
     def _request(self, schema: dict[str, Any] | None, route: ModelRoute) -> ModelRequest:
@@ -139,15 +135,9 @@ class Conversation:
             {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.parameters}}
             for t in (self._tools or {}).values()
         ]
-        messages = [self._readable_by(route.provider, message) for message in self._messages]
+        messages = [each.readable_by(route.provider) if isinstance(each, Spoken) else each for each in self._messages]
         # A model that is held to a schema cannot call a tool.
         return ModelRequest(route.model, messages, self.agent, tools, None if tools else schema)
-
-    def _readable_by(self, provider: str, message: Message) -> Message:
-        spoken = self._spoken.get(id(message))
-        if spoken is None or spoken[2] == provider:
-            return message
-        return assistant_message(spoken[1], self.agent, same_provider=False)
 
     async def _call_tools(self, reply: Reply, tools: Tools) -> None:
         results = await call_tools(self.seat, self._turn_key, reply, tools)

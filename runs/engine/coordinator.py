@@ -11,8 +11,9 @@ from runs.engine.outcomes import Failed
 from runs.engine.plan import TaskSpec
 from runs.engine.roster import Roster
 from runs.engine.run import ActiveRun
+from runs.engine.schemas import object_of
 from runs.engine.seat import Seat
-from runs.engine.structured import UnreadableReply, object_of, read_json_reply
+from runs.engine.structured import UnreadableReply, read_json_reply
 from runs.engine.validation import CheckedPlan, check_plan, with_ids
 
 NO_PLAN = "COORDINATOR_DECOMPOSITION_FAILED"

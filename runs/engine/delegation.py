@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from runs.engine import events as e
 from runs.engine.outcomes import Failed
 from runs.engine.review import rejection, review
+from runs.engine.schemas import object_of
 from runs.engine.seat import Seat
 from runs.engine.step import RunTool, Step
-from runs.engine.structured import object_of
 from teams.policies import TaskMatch
 from teams.spec import AgentSpec
 from teams.tools.catalog import DELEGATION_TOOL

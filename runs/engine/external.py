@@ -15,8 +15,6 @@ from teams.tools.threads import off_loop
 from teams.tools.types import EVERYTHING, Arguments, Listener, ToolError, ToolResult
 from teams.tools.workspace import Workspace
 
-__all__ = ["Listener", "run_external"]
-
 Outcome = tuple[str, Usage | None, Failure | None]
 
 

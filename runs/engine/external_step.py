@@ -42,7 +42,7 @@ async def _take(step: Step, arguments: dict[str, str]) -> e.ToolFinished:
         # An empty usage has an unknown cost, where no usage would count as free.
         finished = step.finished(result, usage=usage or Usage(), error=error)
     except Failed as failed:
-        finished = step.failed(failed.failure.message, failed.failure)
+        finished = await step.cut_short(failed.failure, usage=Usage())
     _withdraw_questions(step)
     return finished
 

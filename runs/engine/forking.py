@@ -78,7 +78,7 @@ def _stale_readers(
 def _names_written(event: e.ToolFinished, agents: set[str]) -> Iterator[str]:
     for path in event.result.writes:
         folders = path.split("/")[:-1]
-        yield from (path, EVERYTHING, "/", "./", "")
+        yield from (path, EVERYTHING)
         yield from ("/".join(folders[: depth + 1]) + "/" for depth in range(len(folders)))
     for key in event.memory:
         yield from (f"memory:{key}", ALL_MEMORY)

@@ -5,8 +5,8 @@ from typing import Any
 
 from common.text import excerpt
 from runs.engine import events as e
+from runs.engine.schemas import object_of
 from runs.engine.step import RunTool, Step
-from runs.engine.structured import object_of
 from teams.tools.catalog import ENGINE_TOOLS
 from teams.tools.types import Arguments, ToolResult
 

@@ -13,10 +13,9 @@ from runs.engine.journal import Sink
 from runs.engine.model_routes import ModelRoute
 from runs.engine.outcomes import Failed
 from runs.engine.recording import reuse
-from runs.engine.retries import CALL_TIMEOUT_MS, call_delay_ms, timed_out
+from runs.engine.retries import CALL_TIMEOUT_MS, call_delay_ms, timed_out, usage_cut_short
 from runs.engine.seat import Seat
 from teams.llm.client import call_model, provider_slot
-from teams.llm.messages import estimate_tokens, tokens_in
 from teams.llm.prices import price_of
 from teams.llm.provider import ProviderSpec
 from teams.llm.types import ModelError, ModelRequest, Reply, Usage
@@ -49,11 +48,7 @@ class _Stream:
         self.sink.stream(self.key, kind, text)
 
     def usage_so_far(self, request: ModelRequest) -> Usage | None:
-        if not self.chars:
-            return None
-        return Usage(
-            input_tokens=estimate_tokens(request.messages), output_tokens=tokens_in(self.chars), estimated=True
-        )
+        return usage_cut_short(request, self.chars)
 
 
 async def ask_model(

@@ -15,9 +15,10 @@ from runs.engine.outcomes import Failed
 from runs.engine.plan import PlanPatch
 from runs.engine.review import Question, rejection, review
 from runs.engine.run import ActiveRun
+from runs.engine.schemas import object_of
 from runs.engine.seat import Seat
 from runs.engine.state import WAITING, TaskState
-from runs.engine.structured import UnreadableReply, object_of, read_json_reply
+from runs.engine.structured import UnreadableReply, read_json_reply
 from runs.engine.validation import check_plan, title_key, with_ids
 
 

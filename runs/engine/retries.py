@@ -34,6 +34,12 @@ def timed_out(milliseconds: float) -> ModelError:
     return ModelError("LLM_CALL_TIMEOUT", message, retryable=True)
 
 
+def usage_cut_short(request: ModelRequest, chars: int) -> Usage | None:
+    if not chars:
+        return None
+    return Usage(input_tokens=estimate_tokens(request.messages), output_tokens=tokens_in(chars), estimated=True)
+
+
 async def call_with_retries(
     provider: ProviderSpec, request: ModelRequest, egress: Sequence[EgressPolicy], charge: Callable[[Usage], None]
 ) -> Reply:
@@ -50,10 +56,8 @@ async def call_with_retries(
         else:
             charge(usage)
             return reply
-        if error.usage:
-            charge(error.usage)
-        elif heard:
-            charge(Usage(input_tokens=estimate_tokens(request.messages), output_tokens=tokens_in(sum(heard))))
+        if spent := error.usage or usage_cut_short(request, sum(heard)):
+            charge(spent)
         failures += 1
         if (delay := call_delay_ms(error, failures, OrchestratorSpec().max_call_retries)) is None:
             raise error

@@ -33,6 +33,11 @@ class Step:
     def failed(self, message: str, error: Failure | None = None) -> e.ToolFinished:
         return self.finished(ToolResult(output=message, is_error=True), error=error)
 
+    async def cut_short(self, error: Failure, **effects: Any) -> e.ToolFinished:
+        """A program that is stopped has no time to report the files that it has written."""
+        writes = await self.seat.run.resources.workspace.unrecorded()
+        return self.finished(ToolResult(output=error.message, is_error=True, writes=writes), error=error, **effects)
+
     def question(self, kind: e.ApprovalKind, suffix: str) -> Question:
         return Question(f"{self.key}/{suffix}", kind, self.seat.task_id, self.seat.key)
 

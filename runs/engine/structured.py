@@ -1,25 +1,19 @@
-"""Find the JSON in a model's reply, and check it against a schema."""
+"""Find the JSON in a model's reply."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import Any
 
 import json_repair
-import regex
-from jsonschema import Draft202012Validator, ValidationError, validators
-from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from common.documents import read_json
 from common.errors import Refusal
 from common.text import excerpt
+from runs.engine.schemas import schema_faults
 
-MOST_FAULTS = 20
 MOST_REPAIRS = 3
 LONGEST_REPAIR = 30_000
-PATTERN_TIMEOUT_S = 0.2
 
 _THINKING = "(?:think|thinking|reasoning)"
 _REASONING_STARTS = re.compile(rf"[^\[{{]*?<{_THINKING}>")
@@ -56,19 +50,6 @@ def read_json_reply(text: str, *, repair: bool = False, wanted: Callable[[Any], 
     raise UnreadableReply(_fault(answer, spans, cut_off))
 
 
-def schema_faults(schema: dict[str, Any], value: Any) -> list[str]:
-    """What keeps `value` from fitting `schema`. The registry is empty, so no `$ref` is ever fetched."""
-    try:
-        errors = list(islice(_Validator(schema, registry=Registry()).iter_errors(value), MOST_FAULTS))
-    except Unresolvable as error:
-        return [f"The schema refers to {error.ref}, which is not part of it"]
-    except RecursionError:
-        return ["The schema refers to itself without end"]
-    except (TimeoutError, regex.error, re.error) as error:
-        return [f"A pattern in the schema could not be checked: {error}"]
-    return [f"{error.json_path}: {_shortened(error.message)}" for error in errors]
-
-
 def read_structured(text: str, schema: dict[str, Any]) -> tuple[Any, str]:
     """The value in a reply, and why it does not fit the schema, if it does not."""
     try:
@@ -76,23 +57,6 @@ def read_structured(text: str, schema: dict[str, Any]) -> tuple[Any, str]:
     except UnreadableReply as unreadable:
         return None, str(unreadable)
     return value, "; ".join(schema_faults(schema, value))
-
-
-def object_of(**properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def _timed_pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    if isinstance(instance, str) and not regex.search(pattern, instance, timeout=PATTERN_TIMEOUT_S):
-        yield ValidationError(f"{instance!r} does not match {pattern!r}")
-
-
-_Validator = validators.extend(Draft202012Validator, {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
-
-
-def _shortened(message: str) -> str:
-    """jsonschema starts with the whole value, and ends with what is wrong with it."""
-    return message if len(message) <= 300 else f"{message[:100]}…{message[-199:]}"
 
 
 def _without_reasoning(text: str) -> str:

@@ -9,9 +9,9 @@ from common.text import truncate
 from runs.engine import events as e
 from runs.engine.outcomes import Failed
 from runs.engine.review import rejection, review
-from runs.engine.seat import Seat
+from runs.engine.schemas import argument_faults
+from runs.engine.seat import AGENT_TIMEOUT, Seat
 from runs.engine.step import OUTCOME_UNKNOWN, RunTool, Step
-from runs.engine.structured import schema_faults
 from teams.llm.types import ToolCall
 from teams.tools.grants import waived_tools
 from teams.tools.types import Arguments, Tool, ToolResult
@@ -30,7 +30,7 @@ async def call_tool(seat: Seat, key: str, call: ToolCall, tool: Tool | RunTool |
             finished.result.output = truncate(finished.result.output, seat.agent.max_tool_output_chars)
         seat.run.journal.append(finished)
     if finished.error:
-        raise Failed.again(finished.error)
+        raise Failed.again(finished.error, retryable=finished.error.code == AGENT_TIMEOUT)
     return finished.result
 
 
@@ -80,7 +80,7 @@ async def _run(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:
     try:
         return step.finished(await step.seat.within_time(tool.call(arguments)))
     except Failed as failed:
-        return step.failed(failed.failure.message, failed.failure)
+        return await step.cut_short(failed.failure)
     except Exception as error:
         logger.exception("The tool %s failed", tool.name)
         return step.failed(f"The tool failed unexpectedly ({type(error).__name__}).")
@@ -107,5 +107,5 @@ def _read_arguments(text: str) -> tuple[Any, str]:
 
 
 def _misfit(tool: Tool | RunTool, arguments: Arguments) -> str:
-    faults = schema_faults(tool.parameters, arguments)
+    faults = argument_faults(tool.parameters, arguments)
     return f"The arguments are invalid, so the tool did not run: {'; '.join(faults)}" if faults else ""

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from runs.engine import events as e
 from runs.engine.delegation import delegation_tool
 from runs.engine.memory_tools import MEMORY_TOOLS
 from runs.engine.outcomes import Failed, Parked
@@ -13,8 +14,7 @@ from runs.engine.tool_step import call_tool
 from teams.llm.types import Reply
 from teams.tools.catalog import DELEGATION_TOOL
 from teams.tools.grants import granted_tools
-from teams.tools.toolbox import ToolsUnavailable
-from teams.tools.types import Tool, ToolResult
+from teams.tools.types import Tool, ToolResult, ToolsUnavailable
 
 Tools = dict[str, Tool | RunTool]
 
@@ -27,8 +27,8 @@ async def tools_of(seat: Seat, converse: Callable[[Seat, str, str], Awaitable[st
     if not grants:
         return {}
     own = {**MEMORY_TOOLS, DELEGATION_TOOL.name: delegation_tool(seat, converse)}
-    if run.recording:
-        # A replay starts no server: the names are all it needs.
+    if run.recording or run.journal.find(e.AgentFinished, seat.key):
+        # Every call has a recorded result, so no server is started: the names are all that is needed.
         return {grant.name: own.get(grant.name) or replace(own["memory_list"], name=grant.name) for grant in grants}
     try:
         outside = await seat.within_time(run.toolbox.tools_for(agent, run.team, seat.egress))

@@ -6,7 +6,6 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 
 from teams.llm import demo, litellm_transport, openai_transport
 from teams.llm.assembler import Assembler
-from teams.llm.connections import close_pool
 from teams.llm.provider import ProviderSpec
 from teams.llm.types import ModelError, ModelRequest, OnDelta, Reply, Usage
 from teams.policies import EgressPolicy
@@ -41,8 +40,3 @@ def provider_slot(provider: ProviderSpec) -> AbstractAsyncContextManager[None]:
     if key not in _slots:
         _slots[key] = asyncio.Semaphore(provider.max_concurrency)
     return _slots[key]
-
-
-async def close_clients() -> None:
-    """Close the running loop's connections. The next call opens new ones."""
-    await close_pool()

@@ -56,6 +56,7 @@ def bearer(key: str) -> dict[str, str]:
 
 
 async def close_pool() -> None:
+    """Close the running loop's connections. The next call opens new ones."""
     if transport := _pools.pop(asyncio.get_running_loop(), None):
         await transport.aclose()
 

@@ -14,6 +14,21 @@ IMAGE_CHARS = 64
 REASONING_CHARS = 1200
 
 
+class Spoken(dict[str, Any]):
+    """A reply in a history that more than one provider may be sent. A copy with less text is still one."""
+
+    def __init__(self, reply: Reply, speaker: Speaker, provider: str) -> None:
+        super().__init__(assistant_message(reply, speaker, same_provider=True))
+        self._provider, self._whole_text = provider, self["content"]
+        self._reply, self._speaker = reply, speaker
+
+    def readable_by(self, provider: str) -> Message:
+        if provider == self._provider:
+            return self
+        plain = assistant_message(self._reply, self._speaker, same_provider=False)
+        return plain if self["content"] == self._whole_text else plain | {"content": self["content"]}
+
+
 def assistant_message(reply: Reply, speaker: Speaker, *, same_provider: bool) -> Message:
     """Opaque fields mean something only to the provider that made them."""
     opaque = reply.opaque if same_provider else {}

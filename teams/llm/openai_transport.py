@@ -1,5 +1,6 @@
 """Stream a reply from an OpenAI-compatible endpoint."""
 
+import asyncio
 import json
 from collections.abc import Sequence
 from functools import lru_cache
@@ -17,6 +18,8 @@ from teams.llm.parameters import common_parameters, thinking_of, thinking_parame
 from teams.llm.provider import ProviderSpec
 from teams.llm.types import ModelRequest
 from teams.policies import EgressPolicy
+
+AFTER_DONE_S = 1
 
 
 async def stream_reply(reply: Assembler, egress: Sequence[EgressPolicy]) -> None:
@@ -37,18 +40,24 @@ async def stream_reply(reply: Assembler, egress: Sequence[EgressPolicy]) -> None
 async def _read(response: httpx.Response, reply: Assembler) -> None:
     response.encoding = "utf-8"
     if "text/event-stream" in response.headers.get("content-type", ""):
-        # Read past [DONE] to the end of the body, or the connection could not be used again.
+        await _read_events(response, reply)
+    else:
+        await response.aread()
+        _add(reply, response.text)
+        reply.ended = True
+
+
+async def _read_events(response: httpx.Response, reply: Assembler) -> None:
+    """Reads past [DONE] to the end of the body, or the connection could not be used again."""
+    async with asyncio.timeout(None) as patience:
         async for event in EventSource(response).aiter_sse():
             if event.data == "[DONE]":
                 reply.ended = True
+                patience.reschedule(asyncio.get_running_loop().time() + AFTER_DONE_S)
             elif event.event == "error":
                 raise http_failure(reply.provider, 200, event.data, {})
             elif event.data and event.event != "ping":
                 _add(reply, event.data)
-        return
-    await response.aread()
-    _add(reply, response.text)
-    reply.ended = True
 
 
 def _add(reply: Assembler, data: str) -> None:

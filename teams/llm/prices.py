@@ -12,8 +12,6 @@ from teams.llm.presets import preset_for
 from teams.llm.provider import EVERY_MODEL, FREE, Price, ProviderSettings
 from teams.llm.types import Usage
 
-__all__ = ["Price", "load_prices", "price_of"]
-
 Entry = dict[str, Any]
 
 TABLE = "litellm/model_prices_and_context_window_backup.json"

@@ -21,8 +21,6 @@ from teams.tools.workspace import Workspace
 if TYPE_CHECKING:
     from teams.tools.mcp_client import McpServer
 
-__all__ = ["Toolbox", "ToolsUnavailable"]
-
 
 class Toolbox:
     def __init__(self, workspace: Workspace, connectors: Mapping[str, ConnectorSpec]) -> None:

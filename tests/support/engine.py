@@ -94,6 +94,7 @@ class Driven:
 class Engine:
     def __init__(self, stub, folder):
         self.stub, self._folder, self._runs = stub, folder, 0
+        self.connectors = {}
         price = {"*": {"input": 1000, "output": 2000}}
         self.providers = {
             name: ProviderSpec.parse({"name": name, "baseURL": stub.url, "apiKey": name, "prices": price})
@@ -103,7 +104,7 @@ class Engine:
     async def drive(self, spec, history=(), mail=(), source=(), on_event=None):
         self._runs += not history
         workspace = Workspace(self._folder / f"workspace-{self._runs}", BlobStore(self._folder / "blobs"))
-        driven = Driven(spec, history, Resources(self.providers, {}, workspace, source=source), on_event)
+        driven = Driven(spec, history, Resources(self.providers, self.connectors, workspace, source=source), on_event)
         driven.run.journal.append(e.RunStarted())
         for event in mail:
             driven.run.receive(event)

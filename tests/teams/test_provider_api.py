@@ -8,7 +8,7 @@ from django.test import Client
 from common.loop import process_loop
 from omaweb.accounts.tokens import issue_token
 from teams.catalog import save_team
-from teams.llm.client import close_clients
+from teams.llm.connections import close_pool
 from teams.llm.presets import PRESETS
 from teams.llm.types import ModelError
 from teams.models import Provider
@@ -47,7 +47,7 @@ def api(api_as):
 def wire():
     with WireServer() as server:
         yield server
-    asyncio.run_coroutine_threadsafe(close_clients(), process_loop()).result()
+    asyncio.run_coroutine_threadsafe(close_pool(), process_loop()).result()
 
 
 def listing(*names):

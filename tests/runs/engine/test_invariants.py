@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from runs.engine import events as e
 from runs.engine.strategies import STRATEGIES
-from teams.llm.client import close_clients
+from teams.llm.connections import close_pool
 from tests.support.engine import CANCEL, Engine, says, spec_of
 from tests.support.teams import task
 
@@ -96,7 +96,7 @@ async def exercise(engine, spec, stop):
             cut_off = {event.task for event in whole.events[position:] if isinstance(event, e.ModelFinished)}
         compared = whole.state.tasks.keys() - cut_off
         assert outcome(resumed, compared) == outcome(whole, compared)
-    await close_clients()
+    await close_pool()
 
 
 def test_the_scheduler_keeps_its_promises_and_a_resume_or_a_replay_changes_nothing(stub, tmp_path):

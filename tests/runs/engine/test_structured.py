@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runs.engine.structured import UnreadableReply, read_json_reply, schema_faults
+from runs.engine.schemas import schema_faults
+from runs.engine.structured import UnreadableReply, read_json_reply
 
 
 @pytest.mark.parametrize(

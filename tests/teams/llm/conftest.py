@@ -2,7 +2,8 @@ import asyncio
 
 import pytest
 
-from teams.llm.client import call_model, close_clients
+from teams.llm.client import call_model
+from teams.llm.connections import close_pool
 from teams.llm.provider import ProviderSpec
 from teams.llm.types import ModelError, ModelRequest
 from tests.support.wire_server import WireServer
@@ -56,4 +57,4 @@ class Caller:
 @pytest.fixture
 async def call(wire):
     yield Caller(wire)
-    await close_clients()
+    await close_pool()

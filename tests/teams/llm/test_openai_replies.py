@@ -152,3 +152,8 @@ async def test_cancelling_a_call_hangs_up(call, wire):
     wire.script(event_stream(chunk("Half"), hold=True))
     await call.cancel_midway()
     assert await asyncio.to_thread(wire.hung_up.wait, 30)
+
+
+async def test_a_reply_is_kept_when_the_server_holds_the_response_open_after_done(call, wire):
+    wire.script(event_stream(chunk("Hi", "stop"), DONE, hold=True))
+    assert (await call())[0].text == "Hi"

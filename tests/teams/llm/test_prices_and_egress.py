@@ -3,8 +3,8 @@ import pytest
 from common.errors import Refusal
 from teams.llm.egress import EgressDenied, check_egress, server_policies
 from teams.llm.presets import PRESETS, preset_for
-from teams.llm.prices import Price, load_prices, price_of
-from teams.llm.provider import ProviderSettings
+from teams.llm.prices import load_prices, price_of
+from teams.llm.provider import Price, ProviderSettings
 from teams.llm.types import Usage
 from teams.policies import EgressPolicy
 
