@@ -48,8 +48,8 @@ class HeldRun:
         self._seen_mail: set[int] = set()
         self._read_mail: list[int] = []
         self._release: str | None = None
-        self._handing_over = self._closed = False
-        self._lost: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
+        self._handing_over = self._closed = self._lost = False
+        self._write_error: Exception | None = None
 
     async def hold(
         self, name: str, providers: Mapping[str, ProviderSpec], connectors: Mapping[str, ConnectorSpec]
@@ -61,10 +61,10 @@ class HeldRun:
             await asyncio.wait([self._driving])
             if not self._driving.cancelled():
                 self._driving.result()
-            elif not self._lost.done():
+            elif not self._lost:
                 await self._release_unless_lost()
-            if self._lost.done() and (error := self._lost.result()):
-                raise error
+            if self._write_error:
+                raise self._write_error
         except (OperationalError, InterfaceError) as error:
             logger.warning("The run is left for a later sweep: %s", error)
         except Exception as error:
@@ -132,8 +132,8 @@ class HeldRun:
         if error is None:
             logger.warning("Run %s now belongs to another worker", self.id)
         self._closed = True
-        if not self._lost.done():
-            self._lost.set_result(error)
+        if not self._lost:
+            self._lost, self._write_error = True, error
         if self._driving:
             self._driving.cancel()
 
