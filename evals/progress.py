@@ -3,10 +3,12 @@
 A sample is added in the transaction that enqueues its run, so a crash neither loses a case nor starts it twice.
 """
 
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from django.db.models import Exists, OuterRef, Q
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from common.db import rows_of, write_transaction
 from common.hints import hint_on_commit
@@ -22,6 +24,7 @@ from runs.start import enqueue
 
 N = TypeVar("N", int, float)
 
+ADVANCE_GATE, SCORE_SAMPLES = "evals.advance_gate", "evals.score_samples"
 PROGRESS_FIELDS = ["stop_reason", "started", "tally", "run_tokens", "run_cost", "judge_tokens", "judge_cost"]
 
 
@@ -36,18 +39,18 @@ def lock_gate(gate_id: str) -> Gate:
 
 
 def wake(gate_id: str) -> None:
-    hint_on_commit("evals.tasks.advance_gate", gate_id)
+    hint_on_commit(ADVANCE_GATE, gate_id)
     topic_changed_on_commit("evals")
 
 
 def on_run_finished(run_id: str, event: RunFinished) -> None:
-    for (key,) in rows_of("SELECT id FROM evals_sample WHERE run_id = %s", run_id):
-        hint_on_commit("evals.tasks.score_sample", key)
+    for (gate_id,) in rows_of("SELECT gate_id FROM evals_sample WHERE run_id = %s", run_id):
+        hint_on_commit(SCORE_SAMPLES, gate_id)
 
 
 def sweep() -> None:
     for gate_id in Gate.objects.filter(status=GateStatus.RUNNING).values_list("pk", flat=True):
-        hint_on_commit("evals.tasks.advance_gate", gate_id)
+        hint_on_commit(ADVANCE_GATE, gate_id)
 
 
 def advance(gate_id: str) -> bool:
@@ -56,11 +59,8 @@ def advance(gate_id: str) -> bool:
         gate = lock_gate(gate_id)
         if gate.ended:
             return False
-        unfinished = Run.objects.filter(pk=OuterRef("run_id"), status__in=UNFINISHED)
-        waiting = Q(state=SampleState.SCORING) | ~Exists(unfinished)
-        unclaimed = gate.samples.filter(UNCLAIMED, waiting)
-        for key in unclaimed.values_list("pk", flat=True):
-            hint_on_commit("evals.tasks.score_sample", key)
+        if ready(gate).exists():
+            hint_on_commit(SCORE_SAMPLES, gate_id)
         before = gate.started, gate.stop_reason
         _admit(gate)
         if (gate.started, gate.stop_reason) != before:
@@ -68,9 +68,16 @@ def advance(gate_id: str) -> bool:
         return _drained(gate)
 
 
-def end_sample(gate: Gate, state: SampleState) -> None:
-    """Count a sample that just ended, and fill its place. `gate` is locked."""
-    gate.tally[state.value] = gate.tally.get(state.value, 0) + 1
+def ready(gate: Gate) -> QuerySet[Sample]:
+    """The samples whose runs have ended, and that nobody is scoring."""
+    unfinished = Run.objects.filter(pk=OuterRef("run_id"), status__in=UNFINISHED)
+    return gate.samples.filter(UNCLAIMED, Q(state=SampleState.SCORING) | ~Exists(unfinished))
+
+
+def end_samples(gate: Gate, states: Iterable[SampleState]) -> None:
+    """Count the samples that just ended, and fill their places. `gate` is locked."""
+    for state in states:
+        gate.tally[state.value] = gate.tally.get(state.value, 0) + 1
     _admit(gate)
     record(gate)
     if _drained(gate):
@@ -115,29 +122,30 @@ def _drained(gate: Gate) -> bool:
 
 def _admit(gate: Gate) -> None:
     spec = spec_of(gate.id)
-    while gate.started < min(gate.total, gate.done + spec.concurrency) and may_spend(gate):
-        if gate.source_id:
-            _copy_sample(gate)
-        else:
-            _start_sample(gate, spec)
-        gate.started += 1
+    positions = range(gate.started, min(gate.total, gate.done + spec.concurrency))
+    if positions and may_spend(gate):
+        Sample.objects.bulk_create(_copies(gate, positions) if gate.source_id else _started(gate, spec, positions))
+        gate.started = positions.stop
 
 
-def _start_sample(gate: Gate, spec: GateSpec) -> None:
-    index, earlier_repeats = divmod(gate.started, gate.repeats)
-    case, repeat = Case.objects.get(pk=spec.case_keys[index]), earlier_repeats + 1
-    run_spec = _within_budget(spec.run, spec.budget, gate).model_copy(update={"goal": case.spec.goal})
-    metadata = {**labels(gate, case.name, repeat), "eval_gate": gate.id}
-    run = enqueue(run_spec, gate.started_by, metadata=metadata, background=True)
-    Sample.objects.create(gate=gate, position=gate.started, case=case, repeat=repeat, run_id=run.id)
+def _started(gate: Gate, spec: GateSpec, positions: range) -> Iterator[Sample]:
+    cases = Case.objects.in_bulk({spec.case_keys[position // gate.repeats] for position in positions})
+    run_spec = _within_budget(spec.run, spec.budget, gate)
+    starter = User(pk=gate.started_by_id) if gate.started_by_id else None
+    for position in positions:
+        index, earlier_repeats = divmod(position, gate.repeats)
+        case, repeat = cases[spec.case_keys[index]], earlier_repeats + 1
+        metadata = {**labels(gate, case.name, repeat), "eval_gate": gate.id}
+        run = enqueue(run_spec.model_copy(update={"goal": case.spec.goal}), starter, metadata=metadata, background=True)
+        yield Sample(gate=gate, position=position, case=case, repeat=repeat, run_id=run.id)
 
 
-def _copy_sample(gate: Gate) -> None:
-    sample = Sample.objects.get(gate=gate.source_id, position=gate.started)
-    sample.pk, sample.gate, sample.state = None, gate, SampleState.SCORING
-    sample.claims, sample.claimed_until, sample.ended_at, sample.results = 0, None, None, {}
-    sample.save(force_insert=True)
-    hint_on_commit("evals.tasks.score_sample", sample.pk)
+def _copies(gate: Gate, positions: range) -> Iterator[Sample]:
+    for sample in Sample.objects.filter(gate=gate.source_id, position__range=(positions[0], positions[-1])):
+        sample.pk, sample.gate, sample.state = None, gate, SampleState.SCORING
+        sample.claims, sample.claimed_until, sample.ended_at, sample.results = 0, None, None, {}
+        yield sample
+    hint_on_commit(SCORE_SAMPLES, gate.id)
 
 
 def _within_budget(run: RunSpec, budget: Budget, gate: Gate) -> RunSpec:

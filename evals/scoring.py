@@ -1,22 +1,25 @@
 """Runs a sample's scorers on the event loop, so that a slow judge holds no thread."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from pydantic import ValidationError
 
 from common.db import in_database
-from evals.claims import Claim, ClaimLost
+from evals.claims import Claim, ClaimLost, Scored
 from evals.formats.report import Result
 from evals.formats.request import GateSpec
 from evals.progress import labels, spec_of
 from evals.scorers.base import Scorer, ScorerError, Skip, Subject, scorer_error
 from evals.scorers.catalog import scorer_types
+from runs.engine.events import read_event
+from runs.engine.request import RunSpec
 from runs.engine.retries import call_with_retries
-from runs.models import Run
+from runs.models import RunEvent, Snapshot
 from runs.trace import Trace
 from teams.llm.egress import server_policies
 from teams.llm.prices import price_of
@@ -29,14 +32,12 @@ MOST_CLAIMS = 4
 
 
 class Scoring:
-    """Make it on a database thread, and await `run` on the loop."""
-
-    def __init__(self, claim: Claim) -> None:
-        self.claim, sample = claim, claim.sample
+    def __init__(
+        self, claim: Claim, providers: dict[str, ProviderSpec], load_trace: Callable[[], Trace] | None
+    ) -> None:
+        self.claim, self.providers, sample = claim, providers, claim.sample
         self.spec: GateSpec = spec_of(claim.gate.id)
         self.scorers = _scorers_of(claim.gate.id)
-        usable = [scorer for scorer in self.scorers.values() if scorer]
-        self.providers = provider_specs() if any(scorer.model_judges() for scorer in usable) else {}
         self.stopped = asyncio.Event()
         self.subject = Subject(
             case=sample.case.spec,
@@ -46,16 +47,16 @@ class Scoring:
             cost=sample.cost,
             duration_ms=sample.duration_ms,
             metadata=sample.case.spec.metadata | labels(claim.gate, sample.case.name, sample.repeat),
-            load_trace=_trace_loader(sample.run_id) if any(scorer.reads_trace for scorer in usable) else None,
+            load_trace=load_trace,
             ask=self._ask,
         )
 
-    async def run(self) -> None:
+    async def run(self) -> Scored:
+        """Raises ClaimLost if another worker took the sample meanwhile."""
         heartbeat = asyncio.create_task(self._keep_claim())
         try:
-            with suppress(ClaimLost):
-                results = {name: await self._result(scorer) for name, scorer in self.scorers.items()}
-                await in_database(lambda: self.claim.settle(results))
+            results = {name: await self._result(scorer) for name, scorer in self.scorers.items()}
+            return Scored(self.claim.sample, results)
         finally:
             heartbeat.cancel()
 
@@ -113,6 +114,17 @@ class Scoring:
         return {"error": "The reply was cut off by the token limit."} if reply.truncated else {"text": reply.text}
 
 
+def scorings_for(gate_id: str, claims: Sequence[Claim]) -> list[Scoring]:
+    """Call it on a database thread, and await each one's `run` on the loop."""
+    if not claims:
+        return []
+    usable = [scorer for scorer in _scorers_of(gate_id).values() if scorer]
+    providers = provider_specs() if any(scorer.model_judges() for scorer in usable) else {}
+    reads_traces = any(scorer.reads_trace for scorer in usable)
+    loaders = _trace_loaders([claim.sample.run_id for claim in claims]) if reads_traces else {}
+    return [Scoring(claim, providers, loaders.get(claim.sample.run_id)) for claim in claims]
+
+
 @lru_cache(32)
 def _scorers_of(gate_id: str) -> dict[str, Scorer | None]:
     scorers: dict[str, Scorer | None] = {}
@@ -123,12 +135,17 @@ def _scorers_of(gate_id: str) -> dict[str, Scorer | None]:
     return scorers
 
 
-def _trace_loader(run_id: str) -> Callable[[], Trace] | None:
-    """The journal is read now, and folded later in a scorer's thread, which has no database."""
-    if not (run := Run.objects.select_related("snapshot").filter(pk=run_id).first()):
-        return None
-    spec, events = run.spec, list(run.journal())
-    return cache(lambda: Trace.of(spec, events))
+def _trace_loaders(run_ids: list[str]) -> dict[str, Callable[[], Trace]]:
+    """The journals are read now, and each is parsed and folded later in a scorer's thread, which has no database."""
+    journals = defaultdict(list)
+    for run_id, event in RunEvent.objects.filter(run__in=run_ids).order_by("run", "seq").values_list("run", "data"):
+        journals[run_id].append(event)
+    snapshots = Snapshot.objects.filter(run__in=run_ids).values_list("run", "definition")
+    return {run_id: cache(partial(_trace, definition, journals[run_id])) for run_id, definition in snapshots}
+
+
+def _trace(definition: str, journal: list[str]) -> Trace:
+    return Trace.of(RunSpec.model_validate_json(definition), map(read_event, journal))
 
 
 def _cost(provider: ProviderSpec, request: ModelRequest, tries: list[Usage]) -> float | None:

@@ -111,7 +111,7 @@ class Scorer(Spec):
                 given = Score.model_validate(await self.evaluate(subject))
             details = given.model_dump(mode="json")["details"]
         except Skip as lack:
-            return Result(status="skipped", reason=str(lack))
+            return Result(status="skipped", reason=clean(str(lack)))
         except TimeoutError:
             return scorer_error(f"No score within {timeout_ms:,} ms.", "timeout")
         except ScorerError as error:
