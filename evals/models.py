@@ -48,8 +48,11 @@ class SetVersion(models.Model):
     def header(self) -> SetHeader:
         return SetHeader(**dict(self.ref), description=self.description, defaults=self.defaults)
 
+    def definitions(self) -> list[str]:
+        return list(self.cases.order_by("pk").values_list("definition", flat=True))
+
     def case_specs(self) -> list[CaseSpec]:
-        return [case.spec for case in self.cases.order_by("pk")]
+        return list(map(CaseSpec.model_validate_json, self.definitions()))
 
 
 class Case(models.Model):

@@ -1,7 +1,9 @@
 """A gate's report: made once when it ends, and read back from its samples and outcome."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -12,11 +14,14 @@ from common.live import settled, topic_changed_on_commit
 from evals.comparison import CaseChange, Comparison, compare
 from evals.formats.report import TARGET, Money, Record, Report, ScorerRef, TargetUsage, Totals, Verdict
 from evals.formats.report_files import Findings
-from evals.models import Change, Gate, GateStatus, Outcome, Sample, Setup
+from evals.models import Change, Gate, GateStatus, Outcome, Setup
 from evals.progress import labels, lock_gate, spec_of
 from evals.statistics import aggregates
 from evals.verdict import decide
 from runs.trace_span import ROOT_ID, exported_id
+
+USAGE = ("input_tokens", "output_tokens", "cost", "duration_ms")
+RECORDED = ("position", "repeat", "run_id", "state", "ended_at", "error", "results", "case__definition", *USAGE)
 
 
 def finish(gate_id: str) -> None:
@@ -99,17 +104,19 @@ def _new_report(gate: Gate) -> Report:
 
 
 def _records(gate: Gate) -> Iterator[Record]:
-    scorers, eval_set = gate.scorer_refs, gate.version.ref
-    for sample in gate.samples.select_related("case").defer("output", "structured").order_by("position"):
+    """From plain rows: making a model of each sample and case would take as long as all the rest."""
+    scorers, eval_set, eval_run_id = gate.scorer_refs, gate.version.ref, _run_id(gate)
+    for sample in gate.samples.order_by("position").values_list(*RECORDED, named=True):
+        case = json.loads(sample.case__definition)
         shared = {
-            "eval_run_id": _run_id(gate),
-            "timestamp_unix_ms": _unix_ms(sample.ended_at or gate.created_at),
-            "eval_set": eval_set,
-            "case_id": sample.case.name,
+            "evalRunId": eval_run_id,
+            "timestampUnixMs": _unix_ms(sample.ended_at or gate.created_at),
+            "evalSet": eval_set,
+            "caseId": case["id"],
             "repeat": sample.repeat,
-            "tags": sample.case.tags,
-            "run_ref": _run_ref(sample.run_id),
-            "metadata": sample.case.spec.metadata | labels(gate, sample.case.name, sample.repeat),
+            "tags": case.get("tags", []),
+            "runRef": _run_ref(sample.run_id),
+            "metadata": case.get("metadata", {}) | labels(gate, case["id"], sample.repeat),
             "usage": _usage(sample),
         }
         results = [(scorer, sample.results[scorer.name]) for scorer in scorers if scorer.name in sample.results]
@@ -117,7 +124,7 @@ def _records(gate: Gate) -> Iterator[Record]:
             results = [(ScorerRef(name=TARGET), {"status": "target_error", "error": sample.error})]
         for number, (scorer, result) in enumerate(results):
             record_id = f"eval_record_{gate.id}_{sample.position}_{number}"
-            yield Record.model_validate({**shared, **result, "scorer": scorer, "record_id": record_id})
+            yield Record.model_validate({**shared, **result, "scorer": scorer, "recordId": record_id})
 
 
 def _store(gate: Gate, findings: Findings) -> None:
@@ -137,7 +144,7 @@ def _store(gate: Gate, findings: Findings) -> None:
     transaction.on_commit(lambda: settled(gate.id))
 
 
-def _usage(sample: Sample) -> TargetUsage:
+def _usage(sample: Any) -> TargetUsage:
     cost = None if sample.cost is None else Money(amount=sample.cost)
     tokens = _tokens(sample.input_tokens, sample.output_tokens)
     return TargetUsage(tokens=tokens, cost=cost, duration_ms=sample.duration_ms)

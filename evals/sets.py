@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import PurePath
 
 from django.contrib.auth.models import User
+from django.db import connection
 
 from common.access import OPERATE, require
 from common.db import write_transaction
@@ -16,8 +17,15 @@ from common.text import clean, excerpt
 from evals.formats.set_files import read_set_file
 from evals.formats.sets import CaseSpec, Defaults, EvalSetSpec, SetHeader
 from evals.models import Case, EvalSet, GateStatus, SetVersion
+from runs.driver.bulk import Insert
 
 FIRST_VERSION = "1"
+
+ADD_CASES = Insert(Case, ("version_id", "name", "tags", "definition"))
+COPY_CASES = """
+    INSERT INTO evals_case (version_id, name, tags, definition)
+    SELECT %s, name, tags, definition FROM evals_case WHERE version_id = %s ORDER BY id
+"""
 
 
 def get_version(reference: str) -> SetVersion:
@@ -46,20 +54,23 @@ def get_case(version: SetVersion, case_id: str) -> Case:
 def save_set(header: SetHeader, cases: Sequence[CaseSpec], user: User) -> SetVersion:
     """Saving the same version with the same content again changes nothing, so CI can do it on every build."""
     require(user, OPERATE, "change eval sets")
-    rows = [_row(case) for case in cases]
+    definitions = list(map(_definition, cases))
     with write_transaction():
         eval_set = EvalSet.objects.select_for_update().get_or_create(name=header.name)[0]
         version = eval_set.versions.filter(version=header.version).first()
-        if version and version.header == header and _holds(version, rows):
+        if version and version.header == header and _holds(version, definitions):
             return version
         if version and version.used:
             raise Conflict(f"An eval has used {version}, so it cannot change. Give this one another version.")
         version = version or SetVersion(eval_set=eval_set, version=header.version)
         version.description, version.defaults = header.description, header.defaults.to_json()
-        version.case_count, version.tags = len(rows), Counter(tag for case in cases for tag in case.tags)
+        version.case_count, version.tags = len(cases), Counter(tag for case in cases for tag in case.tags)
         version.save()
         version.cases.all().delete()
-        _fill(version, rows)
+        rows = zip(cases, definitions, strict=True)
+        with connection.cursor() as cursor:
+            ADD_CASES.run(cursor, [(version.pk, case.id, case.tags, definition) for case, definition in rows])
+        _make_latest(version)
         return version
 
 
@@ -83,7 +94,7 @@ def import_set(filename: str, data: bytes, user: User, name: str = "", version: 
         if eval_set and "version" not in header:
             latest = version_of(eval_set)
             header = latest.header.model_dump() | header
-            if SetHeader.parse(header) != latest.header or not _holds(latest, map(_row, spec.cases)):
+            if SetHeader.parse(header) != latest.header or not _holds(latest, map(_definition, spec.cases)):
                 header["version"] = _next_label(latest)
         return save_set(SetHeader.parse({"version": FIRST_VERSION, **header}), spec.cases, user)
 
@@ -93,7 +104,7 @@ def save_case(eval_set: EvalSet, case: CaseSpec, user: User, replacing: str | No
         version = _editable(eval_set, user)
         if case.id != replacing and version.cases.filter(name=case.id).exists():
             raise Conflict(f"{eval_set.name} already has a case with the id {case.id}.")
-        row = _row(case)
+        row = Case(name=case.id, tags=case.tags, definition=_definition(case))
         if replacing is None:
             enforce_limit("max_cases", version.case_count + 1, "cases in a set")
             _recount(version, [], [row])
@@ -142,28 +153,27 @@ def _editable(eval_set: EvalSet, user: User) -> SetVersion:
     require(user, OPERATE, "change eval sets")
     version = version_of(lock_set(eval_set.pk))
     if version.used:
-        rows = list(version.cases.order_by("pk"))
+        used_key = version.pk
         version.version = _next_label(version)
         version.pk, version.used = None, False
         version.save(force_insert=True)
-        _fill(version, rows)
+        with connection.cursor() as cursor:
+            cursor.execute(COPY_CASES, [version.pk, used_key])
+        _make_latest(version)
     return version
 
 
-def _fill(version: SetVersion, rows: list[Case]) -> None:
-    for row in rows:
-        row.pk, row.version = None, version
-    Case.objects.bulk_create(rows, batch_size=2000)
+def _make_latest(version: SetVersion) -> None:
     version.eval_set.latest = version
     version.eval_set.save(update_fields=["latest"])
 
 
-def _row(case: CaseSpec) -> Case:
-    return Case(name=case.id, tags=case.tags, definition=case.model_dump_json(exclude_defaults=True))
+def _definition(case: CaseSpec) -> str:
+    return case.model_dump_json(exclude_defaults=True)
 
 
-def _holds(version: SetVersion, rows: Iterable[Case]) -> bool:
-    return list(version.cases.order_by("pk").values_list("definition", flat=True)) == [row.definition for row in rows]
+def _holds(version: SetVersion, definitions: Iterable[str]) -> bool:
+    return version.definitions() == list(definitions)
 
 
 def _recount(version: SetVersion, removed: list[Case], added: list[Case]) -> None:
