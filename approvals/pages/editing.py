@@ -24,9 +24,10 @@ def edit(request: HttpRequest, approval_id: str) -> HttpResponse:
     if not (stored and editable_field(approval.kind, stored) and (approval.pending or posted)):
         return redirect(approval)
     seen = request.POST.get("requestHash", approval.request_hash)
-    # After someone else's edit, the form must come back with the fields that it was sent with.
-    earlier = (each.replaced_content for each in approval.edits.all())
-    stored = next((content for content in earlier if digest(content) == seen), stored)
+    if seen != approval.request_hash:
+        # After someone else's edit, the form must come back with the fields that it was sent with.
+        earlier = (each.replaced_content for each in approval.edits.reverse())
+        stored = next((content for content in earlier if digest(content) == seen), stored)
     form = None
     if approval.kind == "tool":
         form = ArgumentsForm(stored["arguments"], "json" in request.GET, request.POST if posted else None)
