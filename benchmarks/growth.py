@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from benchmarks import workloads
 from benchmarks.client import Body, body_of, median_of, save_team, seconds_for
-from runs.engine.strategies import STRATEGIES
+from teams.strategies import STRATEGIES
 from tests.support.server import Server
 from tests.support.stub import Stub
 

@@ -9,10 +9,10 @@ from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, field
 from common.limits import enforce_limit
 from common.schema import JsonObject, Spec, Text
 from teams.policies import Approvals, Count, EgressPolicy, Milliseconds, ModelRule, Name, Verify
+from teams.strategies import STRATEGIES
 
 Tier = Literal["low", "medium", "high"]
 ToolPreset = Literal["readonly", "readwrite", "full"]
-Strategy = Literal["dependency-first", "round-robin", "least-busy", "capability-match", "composite"]
 Dollars = Annotated[float, Field(gt=0)]
 ModelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
@@ -202,7 +202,7 @@ class Recovery(Defaults):
 
 class OrchestratorSpec(TeamPart):
     max_concurrency: Count = 5
-    scheduling_strategy: Strategy = "dependency-first"
+    scheduling_strategy: Literal[*STRATEGIES] = "dependency-first"  # type: ignore[valid-type]
     scheduling_weights: SchedulingWeights = SchedulingWeights()
     strict_assignees: bool = True
     allow_degraded_plan: bool = True

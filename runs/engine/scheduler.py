@@ -5,13 +5,14 @@ from collections import Counter
 
 from common.schema import Failure
 from runs.engine import events as e
+from runs.engine.candidates import TaskCandidates, criticality
 from runs.engine.outcomes import Parked
 from runs.engine.ready_queue import Agents, ReadyQueue
 from runs.engine.rounds import start_next_round
 from runs.engine.run import ActiveRun
 from runs.engine.state import WAITING, TaskState
-from runs.engine.strategies import STRATEGIES, Candidates, Choice, criticality
 from runs.engine.task_runner import fail_dependents, finish, run_task
+from teams.strategies import STRATEGIES, Choice
 
 NOBODY_LEFT = Failure(
     code="NO_ELIGIBLE_AGENT", message="No agent meets its requirements any more. A connector or a tool has changed."
@@ -122,7 +123,7 @@ class Scheduler:
         else:
             single = self._state.route is not None and self._state.route.mode == "single"
             strategy = STRATEGIES["capability-match"] if single else self._strategy
-            choice = strategy.choose(Candidates(run, task, agents, self._load))
+            choice = strategy.choose(TaskCandidates(run, task, agents, self._load))
         run.journal.append(
             e.TaskAssigned(key=task.key, task=task.id, agent=choice.agent, reason=choice.reason, cursor=choice.cursor)
         )

@@ -12,8 +12,9 @@ from httpx_aiohttp import AiohttpTransport
 from teams.llm.failures import connection_failure, http_failure
 from teams.llm.provider import ProviderSpec
 
-# The transport lets some of aiohttp's errors through, such as that for an answer that is not HTTP.
-NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, OSError)
+# The transport lets some of aiohttp's errors through, such as that for an answer that is not HTTP, and fails itself on
+# a status line that is not UTF-8.
+NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, OSError, UnicodeEncodeError)
 CONNECT_TIMEOUT_S = 30
 IDLE_CONNECTION_S = 30
 AT_ONCE_S = 1

@@ -14,6 +14,7 @@ class Answer:
     status: int = 200
     headers: dict = field(default_factory=dict)
     hold: bool = False
+    reason: str | None = None
 
 
 @dataclass
@@ -72,7 +73,7 @@ class Handler(BaseHTTPRequestHandler):
         if answer is None:
             self.close_connection = True
             return
-        self.send_response(answer.status)
+        self.send_response(answer.status, answer.reason)
         for name, value in {"content-length": len(answer.body) + answer.hold, **answer.headers}.items():
             self.send_header(name, str(value))
         self.end_headers()

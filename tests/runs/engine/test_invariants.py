@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runs.engine import events as e
-from runs.engine.strategies import STRATEGIES
 from teams.llm.connections import close_pool
+from teams.strategies import STRATEGIES
 from tests.support.engine import CANCEL, Engine, says, spec_of
 from tests.support.teams import task
 

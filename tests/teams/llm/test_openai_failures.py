@@ -128,6 +128,11 @@ async def test_a_kept_connection_that_the_server_has_closed_is_replaced_once(cal
     assert ((await call.failure()).code, len(wire.received)) == ("PROVIDER_UNREACHABLE", 5)
 
 
+async def test_a_proxy_that_words_its_status_in_latin_1_is_tried_again(call, wire):
+    wire.script(Answer(status=503, reason="Problème"))
+    assert (await call.failure()).retryable
+
+
 async def test_no_redirect_is_followed(call, wire, elsewhere):
     wire.script(Answer(status=307, headers={"location": elsewhere.url}))
     failure = await call.failure()
