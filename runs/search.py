@@ -89,7 +89,7 @@ def _newest_ids(wanted: RunFilter, background: bool, cursor: str | None, most: i
     matches = Exists(matching.filter(pk=OuterRef("run_id")))
     indexes = _indexes(wanted, first, beyond)
     sparsest = min([*indexes, ids], key=partial(_reach, PROBE)) if indexes else ids
-    found = matching if sparsest is ids else sparsest.filter(matches)
+    found: QuerySet[Any, str] = matching if sparsest is ids else sparsest.filter(matches)
     if wanted.words and connection.vendor == "postgresql" and (horizon := _reach(STRETCH, sparsest)):
         # A common word soon fills a page, while its index would list every run that has it.
         newest = list(found.filter(run_id__gte=horizon)[:most])
