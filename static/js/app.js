@@ -72,6 +72,16 @@
     }
   }, { capture: true });
 
+  // The server cuts off an upload that is too large, and what was typed beside it would be lost.
+  on("change", ({ target }) => {
+    if (!target.dataset.maxBytes) return;
+    const most = Number(target.dataset.maxBytes);
+    const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
+    const excess = `These files hold ${size.toLocaleString()} bytes, and the limit is ${most.toLocaleString()}. Choose smaller ones.`;
+    target.setCustomValidity(size > most ? excess : "");
+    target.reportValidity();
+  });
+
   // Keyboard
 
   function submit(form) {
@@ -106,6 +116,9 @@
       shortcut(event);
     }
   });
+
+  // A refused form opens at its first mistake, which may be far down the page.
+  on("DOMContentLoaded", () => document.querySelector("main [aria-invalid=true]")?.focus());
 
   // Times
 

@@ -117,6 +117,6 @@ def test_fields_are_described_by_their_help_and_errors() -> None:
     assert "&lt;others&gt;" in html
 
 
-@pytest.mark.parametrize("name", ["403.html", "403_csrf.html", "404.html", "500.html"])
+@pytest.mark.parametrize("name", ["403.html", "403_csrf.html", "404.html", "operations/outage.html"])
 def test_error_pages_need_no_request(name: str) -> None:
     assert "data-error-page" in render_to_string(name)
