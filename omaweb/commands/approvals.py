@@ -7,7 +7,6 @@ import click
 
 from approvals.hidden import revealed
 from common.client import Client, with_client
-from common.documents import read_document
 
 STATUSES = ["pending", "approved", "rejected", "sent_back", "expired", "withdrawn", "all"]
 
@@ -92,6 +91,8 @@ def send_back(**given: Any) -> None:
 @about_a_version
 def edit(client: Client, approval_id: str, request_hash: str, file: IO[bytes], as_json: bool) -> None:
     """Replace a plan's tasks or a call's arguments. That is not a vote."""
+    from common.documents import read_document  # It brings pydantic, which doubles the time to start.
+
     change = read_document(file.read())
     if not isinstance(change, dict):
         raise click.BadParameter("Give an object with `tasks` or `arguments`.", param_hint="--file")

@@ -118,6 +118,10 @@ def test_printable_text_keeps_lines_and_tabs_and_no_other_control():
     assert printable("a\r\n\tb\x1b]0;x\x07\r\x9b\u202e中") == "a\n\tb\ufffd]0;x\ufffd\ufffd\ufffd\ufffd中"
 
 
-def test_the_run_command_imports_no_django():
-    code = "import sys, omaweb.commands.run; sys.exit('django' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+@pytest.mark.parametrize("words", [[], ["run"], ["gate"], ["approvals"]])
+def test_help_and_the_commands_that_call_a_server_import_neither_django_nor_litellm(words):
+    code = "import sys, omaweb.cli; omaweb.cli.main(standalone_mode=False); print(*sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", code, *words, "--help"], capture_output=True, text=True, check=True)
+    *shown, imported = ran.stdout.splitlines()
+    assert not {"django", "litellm"} & set(imported.split())
+    assert words or "  serve          Migrate and serve." in shown
