@@ -9,7 +9,7 @@ from tests.support.server import Server
 from tests.support.services import Postgres
 from tests.support.stub import Stub
 
-PARTS = ["speed", "growth", "load", "stored", "viewer", "evals"]
+PARTS = ["speed", "growth", "load", "stored", "viewer", "evals", "writes"]
 PROFILES = ["embedded", "scaled"]
 
 
