@@ -11,13 +11,20 @@ from tests.support.waiting import eventually
 
 
 class Receiver(ThreadingHTTPServer):
-    """Answers with `status`, once `answering` is set."""
+    """Answers with `status`, once `answering` is set. It refuses connections until it is started."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(("127.0.0.1", 0), Handler, bind_and_activate=False)
+        self.server_bind()
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.bodies, self.status, self.answering = [], 200, threading.Event()
         self.answering.set()
+        self.started = False
+
+    def start(self):
+        self.server_activate()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+        self.started = True
 
     def spans_of(self, run):
         requests = map(ExportTraceServiceRequest.FromString, list(self.bodies))
@@ -36,12 +43,18 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def receiver():
+def stopped_receiver():
     with Receiver() as receiver:
-        threading.Thread(target=receiver.serve_forever, daemon=True).start()
         yield receiver
         receiver.answering.set()
-        receiver.shutdown()
+        if receiver.started:
+            receiver.shutdown()
+
+
+@pytest.fixture
+def receiver(stopped_receiver):
+    stopped_receiver.start()
+    return stopped_receiver
 
 
 def attributes(span):
@@ -65,8 +78,11 @@ def zebra_run(server, stub):
     return server.run({"team": team("zoo", agents), "tasks": tasks, "metadata": {"ticket": "T-1"}})
 
 
-def test_a_receiver_gets_the_span_tree_without_content_and_a_broken_one_changes_no_run(make_server, stub, receiver):
-    server = make_server(env={"OMAWEB_OTLP_ENDPOINT": receiver.url})
+@pytest.mark.parametrize("profile", ["embedded", "scaled"])
+def test_a_receiver_gets_the_span_tree_without_content_and_a_broken_one_changes_no_run(
+    make_server, stub, receiver, profile
+):
+    server = make_server(profile, env={"OMAWEB_OTLP_ENDPOINT": receiver.url})
     run = zebra_run(server, stub)
     spans = eventually(lambda: receiver.spans_of(run))
     assert tree(spans) == [
@@ -94,12 +110,25 @@ def test_a_receiver_gets_the_span_tree_without_content_and_a_broken_one_changes_
     assert b"zebra" not in b"".join(receiver.bodies)
 
     stub.script([])
+    held = server.run({"team": team(), "tasks": [task("Work")], "options": {"approvals": {"plan": True}}})
+    server.api.post(f"/runs/{held['id']}/cancel").raise_for_status()
+    assert attributes(eventually(lambda: receiver.spans_of(held))[0])["oma.status"] == "cancelled"
+    assert len(receiver.spans_of(run)) == len(spans)
+
     receiver.status = 400
     receiver.answering.clear()
     runs = [server.run({"team": team(), "tasks": [task("Work")]}) for _ in range(6)]
     assert {each["status"] for each in runs} == {"ok"}
     receiver.answering.set()
     eventually(lambda: f"did not take the trace of run {runs[-1]['id']}" in server.log.read_text())
+
+
+def test_a_trace_outlasts_a_brief_outage_of_the_receiver(make_server, stopped_receiver):
+    server = make_server(env={"OMAWEB_OTLP_ENDPOINT": stopped_receiver.url, "OTEL_EXPORTER_OTLP_TIMEOUT": "60"})
+    run = server.run({"team": team(), "tasks": [task("Work")]})
+    eventually(lambda: "retrying in" in server.log.read_text())
+    stopped_receiver.start()
+    assert len(eventually(lambda: stopped_receiver.spans_of(run))) == 4
 
 
 def test_content_is_sent_when_asked_for_and_still_redacted(make_server, stub, receiver):
