@@ -1,7 +1,8 @@
 """What may leave the server in a file or an export: a journal with credentials redacted, or without content."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 from common.redaction import redact, redact_json
@@ -30,7 +31,9 @@ def redacted_journal(journal: Iterable[Event]) -> list[Event]:
     """A plan may give a task an id that is a credential. It gets another, wherever it appears."""
     events = list(journal)
     secret = dict.fromkeys(task.id for task in _planned(events) if redact(task.id) != task.id)
-    events = [redacted(event) for event in events]
+    # Names, statuses and results recur throughout a journal.
+    redact_text = cache(redact)
+    events = [_redacted(event, redact_text) for event in events]
     if not secret:
         return events
     aliases = {task_id: f"redacted-{number}" for number, task_id in enumerate(secret, 1)}
@@ -62,18 +65,21 @@ def _renamed(value: Any, pattern: re.Pattern[str], aliases: dict[str, str]) -> A
     return value
 
 
-def redacted(spec: S) -> S:
-    changes = {name: _redacted(value) for name, value in spec if name not in _LINKS}
-    # Cut after redacting, because half a credential is not recognised.
-    if _is_titled_with_its_goal(spec):
-        changes["title"] = excerpt(changes["description"], GOAL_TITLE_LENGTH)
-    return spec.model_copy(update=changes)
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, Spec):
-        return redacted(value)
-    return [_redacted(each) for each in value] if isinstance(value, list) else redact_json(value)
+def _redacted(value: Any, redact_text: Callable[[str], str]) -> Any:
+    match value:
+        case None | int() | float():
+            return value
+        case str():
+            return redact_text(value)
+        case list():
+            return [_redacted(each, redact_text) for each in value]
+        case Spec():
+            changes = {name: _redacted(each, redact_text) for name, each in value if name not in _LINKS}
+            # Cut after redacting, because half a credential is not recognised.
+            if _is_titled_with_its_goal(value):
+                changes["title"] = excerpt(changes["description"], GOAL_TITLE_LENGTH)
+            return value.model_copy(update=changes)
+    return redact_json(value)
 
 
 def without_content(spec: S) -> S:

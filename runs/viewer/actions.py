@@ -9,12 +9,11 @@ from common.errors import Refusal
 from runs import start
 from runs.fork import ForkRequest, fork_run, replay_run
 from runs.mailbox import cancel_run
-from runs.viewer.traces import get_run
 
 
 @require_POST
 def cancel(request: HttpRequest, run_id: str) -> HttpResponse:
-    run = get_run(run_id)
+    run = start.get_run(run_id)
     cancel_run(run.id, user_of(request, OPERATE))
     return redirect(run)
 
@@ -22,19 +21,19 @@ def cancel(request: HttpRequest, run_id: str) -> HttpResponse:
 @require_POST
 def retry(request: HttpRequest, run_id: str) -> HttpResponse:
     fork = ForkRequest(latest_team="latest_team" in request.POST)
-    return redirect(fork_run(get_run(run_id), fork, user_of(request, OPERATE)))
+    return redirect(fork_run(start.get_run(run_id), fork, user_of(request, OPERATE)))
 
 
 @require_POST
 def replay(request: HttpRequest, run_id: str) -> HttpResponse:
-    return redirect(replay_run(get_run(run_id), user_of(request, OPERATE)))
+    return redirect(replay_run(start.get_run(run_id), user_of(request, OPERATE)))
 
 
 @require_POST
 def follow_up(request: HttpRequest, run_id: str) -> HttpResponse:
     """Sent by htmx, so that a refusal appears beside what was typed."""
     try:
-        run = start.follow_up(get_run(run_id), request.POST.get("goal", ""), user_of(request, OPERATE))
+        run = start.follow_up(start.get_run(run_id), request.POST.get("goal", ""), user_of(request, OPERATE))
     except Refusal as refusal:
         return render(request, "runs/viewer/refused.html", {"refusal": refusal})
     return HttpResponse(headers={"HX-Redirect": run.get_absolute_url()})

@@ -4,8 +4,9 @@ from ninja import Router
 from common.access import user_of
 from common.api import respond
 from runs.receipt import Receipt, receipt_of
+from runs.start import get_run
 from runs.viewer.offline import offline_viewer
-from runs.viewer.traces import follower_of, get_run
+from runs.viewer.traces import follower_of
 
 router = Router(tags=["Runs"])
 

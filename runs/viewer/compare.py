@@ -13,10 +13,11 @@ from common.templatetags.ui import dollars, duration, tokens
 from runs.engine import events as ev
 from runs.engine.state import Spend
 from runs.models import Run
+from runs.start import get_run
 from runs.trace import Span, Trace
 from runs.viewer import wording
 from runs.viewer.summary import ANSWER_CHARS_AT_FIRST, family_of
-from runs.viewer.traces import follower_of, get_run
+from runs.viewer.traces import follower_of
 
 PAIRS_PER_PAGE = 100
 RECENT_RUNS = 15
@@ -91,10 +92,11 @@ def compare(request: HttpRequest, run_id: str, other_id: str) -> HttpResponse:
     different = [pair for pair in pairs if pair.differences]
     listed = different if "different" in request.GET else pairs
     context = {"a": first, "b": second, "sides": {"A": first, "B": second}, "figures": _figures(first, second)}
-    page = Paginator(listed, PAIRS_PER_PAGE).get_page(request.GET.get("page"))
-    return render(
-        request, "runs/viewer/compare.html", context | {"page": page, "all": len(pairs), "different": len(different)}
-    )
+    chosen = f"task {request.GET.get('task', '').casefold()}"
+    chosen_page = next((index // PAIRS_PER_PAGE + 1 for index, pair in enumerate(listed) if pair.key == chosen), 1)
+    page = Paginator(listed, PAIRS_PER_PAGE).get_page(request.GET.get("page", chosen_page))
+    context |= {"page": page, "chosen": chosen, "all": len(pairs), "different": len(different)}
+    return render(request, "runs/viewer/compare.html", context)
 
 
 def compare_part(request: HttpRequest, run_id: str, other_id: str) -> HttpResponse:

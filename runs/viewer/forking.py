@@ -12,10 +12,11 @@ from runs.engine.events import ModelStarted
 from runs.engine.state import TaskState
 from runs.fork import ForkRequest, fork_run, preview_fork
 from runs.models import Run
+from runs.start import get_run
 from runs.trace import Trace
 from runs.viewer.inspector import Context
 from runs.viewer.summary import newer_version_of
-from runs.viewer.traces import follower_of, get_run
+from runs.viewer.traces import follower_of
 from runs.viewer.wording import node_of
 from teams.providers import provider_choices
 
@@ -109,7 +110,7 @@ def _preview(run: Run, tasks: list[TaskState], fork: ForkRequest) -> Context:
     replaced = fork.task if fork.output is not None else None
     nodes = []
     for task in tasks:
-        status, word = ("completed", "Reused") if task.id in reused else ("pending", "Runs again")
+        status, word = ("completed", "Reused") if task.id in reused else ("pending", "To run")
         if task.id == replaced:
             status, word = "completed", "Replaced"
         nodes.append(node_of(task, status, word, fork.assignee if task.id == fork.task else None))

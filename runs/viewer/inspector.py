@@ -1,9 +1,12 @@
 """The inspector's fragment for a span. It holds the span's whole story; the browser hides what a moment lacks."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
+import orjson
 from django.template.loader import render_to_string
 
 from runs.engine import events as ev
@@ -11,6 +14,8 @@ from runs.engine.state import DEPENDENCY_FAILED, Spend
 from runs.models import Run
 from runs.trace import Span, Trace
 from runs.viewer import wording
+from teams.llm.types import Message
+from teams.tools.types import EVERYTHING
 
 Context = dict[str, Any]
 
@@ -42,16 +47,12 @@ class Shown:
         return wording.note_of(self.span)
 
     @property
-    def icon(self) -> str:
-        return KINDS[self.span.kind][1]
-
-    @property
     def events(self) -> dict[str, list[ev.Event]]:
-        """By type, with `_` for `.`."""
+        """By type, with `_` for `.`. A type that it lacks has none, which a template finds quicker than a gap."""
         by_type = defaultdict(list)
         for event in self.span.events:
             by_type[event.type.replace(".", "_")].append(event)
-        return dict(by_type)
+        return by_type
 
     @property
     def ancestors(self) -> "list[Shown]":
@@ -60,30 +61,68 @@ class Shown:
 
 @dataclass(frozen=True)
 class Links:
-    """The first of some spans. The waterfall lists them all."""
+    """The first of some spans. The waterfall lists them all. With `once_ended`, each shows only from its end."""
 
     spans: list[Span]
+    once_ended: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.spans)
 
     @property
-    def first(self) -> list[Shown]:
-        return [Shown(span) for span in self.spans[:MOST_LINKS]]
+    def first(self) -> str:
+        return items([(self._seq(span), span.id) for span in self.spans[:MOST_LINKS]])
+
+    @property
+    def seq(self) -> int:
+        return min(map(self._seq, self.spans))
+
+    def _seq(self, span: Span) -> int:
+        return (self.once_ended and span.end_seq) or span.seq
 
     @property
     def more(self) -> int:
         return max(0, len(self.spans) - MOST_LINKS)
 
 
-def render_inspector(run: Run, trace: Trace, span: Span, **page: Any) -> str:
+def items(values: object) -> str:
+    """What static/js/viewer/parts.js draws a part from. The browser knows every span's name and figures already."""
+    return orjson.dumps(values).decode()
+
+
+def render_message(message: Message) -> str:
+    return render_to_string("runs/viewer/inspector/message.html", {"message": message})
+
+
+def render_inspector(
+    run: Run,
+    trace: Trace,
+    span: Span,
+    *,
+    may_operate: bool = False,
+    offline: bool = False,
+    show_message: Callable[[Message], str] = render_message,
+) -> str:
     shown = Shown(span)
-    details = {"run": _run, "task": _task, "model": _model, "tool": _tool}.get(span.kind, _conversation)(trace, span)
-    context = {"run": run, "span": span, "shown": shown, "on": shown.events, "kind": KINDS[span.kind][0]}
+    context = {"run": run, "span": span, "shown": shown, "on": shown.events, "offline": offline}
+    context["header"] = items([span.id, _fork_url(run, trace, span) if may_operate else None])
+    context["body"] = f"runs/viewer/inspector/{span.kind}.html"
     # Templates get pairs, because `items` on a user's dict could be one of its keys.
     context["metadata"] = list(run.metadata.items())
-    context |= {"cause": _cause(trace, span), "streams": streams_under(span), **details, **page}
-    return render_to_string(f"runs/viewer/inspector/{span.kind}.html", context)
+    context |= {"cause": cause_of(trace, span), "streams": streams_under(span)}
+    if span.kind == "model":
+        context["prompt"] = [show_message(message) for message in trace.prompt_of(span)]
+    else:
+        context |= {"run": _run, "task": _task, "tool": _tool}.get(span.kind, _conversation)(trace, span)
+    return render_to_string("runs/viewer/inspector/base.html", context)
+
+
+def _fork_url(run: Run, trace: Trace, span: Span) -> str | None:
+    """A step forks from its task."""
+    task = trace.state.tasks.get(span.task or "")
+    if not task or task.superseded or trace.root.end is None:
+        return None
+    return f"/runs/{run.id}/fork?task={quote(task.id, safe='')}"
 
 
 def streams_under(span: Span) -> list[Shown]:
@@ -102,7 +141,7 @@ def _streams(span: Span) -> bool:
     return span.kind == "model" or any(started.external for started in span.each(ev.ToolStarted))
 
 
-def _cause(trace: Trace, span: Span) -> Shown | None:
+def cause_of(trace: Trace, span: Span) -> Shown | None:
     """Where a failure began: through failed dependencies to a task, and from there down to a step."""
     if not span.error:
         return None
@@ -127,7 +166,7 @@ def _run(trace: Trace, root: Span) -> Context:
     return {
         "spec": trace.spec,
         "state": trace.state,
-        "failures": Links(failures(trace)),
+        "failures": Links(failures(trace), once_ended=True),
         "flags": [wording.FLAGS.get(flag, flag) for flag in trace.state.route.flags] if trace.state.route else [],
         "steps": Links([span for span in root.children if span.kind in ("agent", "approval")]),
         "spent_by_seq": spent_by_seq,
@@ -159,16 +198,13 @@ def _task(trace: Trace, span: Span) -> Context:
     }
 
 
-def _model(trace: Trace, span: Span) -> Context:
-    return {"prompt": trace.prompt_of(span)}
-
-
 def _tool(trace: Trace, span: Span) -> Context:
     started, finished = span.last(ev.ToolStarted), span.last(ev.ToolFinished)
     given = started and started.arguments
     named = given if isinstance(given, dict) else {"as sent": given} if given else {}
     return {
         "arguments": [(name, wording.as_text(value)) for name, value in named.items()],
+        "reads_anything": finished and EVERYTHING in finished.result.reads,
         "writes": list(finished.result.writes.items()) if finished else [],
         "steps": Links(span.children),
     }

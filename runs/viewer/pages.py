@@ -7,14 +7,14 @@ from common.access import OPERATE, user_of
 from common.errors import NotFound
 from runs.models import Run
 from runs.receipt import receipt_of
-from runs.start import plan_of
+from runs.start import get_run, plan_of
 from runs.trace import Trace
 from runs.viewer.inspector import Context, render_inspector
 from runs.viewer.offline import SCRIPTS, attachment, offline_viewer
-from runs.viewer.panels import PANELS, render_panel
+from runs.viewer.panels import PANELS, Panel
 from runs.viewer.summary import family_of, newer_version_of, summary_of
-from runs.viewer.traces import follower_of, get_run
-from runs.viewer.updates import update_after
+from runs.viewer.traces import follower_of
+from runs.viewer.updates import whole_trace
 
 
 def _rights(request: HttpRequest) -> Context:
@@ -34,7 +34,7 @@ def run_page(request: HttpRequest, run_id: str) -> HttpResponse:
             request.GET.get("task", ""), trace.root
         )
         context = _summary(request, run, trace)
-        context |= {"update": update_after(trace, -1), "selected": selected, "scripts": SCRIPTS}
+        context |= {"trace_json": whole_trace(trace), "selected": selected, "scripts": SCRIPTS}
         context["inspector"] = render_inspector(run, trace, selected, **_rights(request))
         context["family_size"] = family_of(run).count()
         return render(request, "runs/viewer/run.html", context)
@@ -60,9 +60,9 @@ def panel(request: HttpRequest, run_id: str, name: str) -> HttpResponse:
         return render(request, "runs/viewer/panels/related.html", {"run": run, "runs": family_of(run)})
     if name not in PANELS:
         raise NotFound("The run page has no such tab.")
-    query = {"page": request.GET.get("page"), "family": request.GET.get("family", "")}
     with follower_of(run).reading() as trace:
-        return HttpResponse(render_panel(name, run, trace, query))
+        panel = Panel(name, run, trace, request.GET.get("family", ""))
+        return HttpResponse(panel.render(request.GET.get("page")))
 
 
 def event(request: HttpRequest, run_id: str, seq: int) -> HttpResponse:

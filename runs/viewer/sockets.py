@@ -14,7 +14,8 @@ from common.db import in_database
 from common.errors import NotFound
 from common.live import Message
 from common.loop import spawn
-from runs.viewer.traces import follower_of, get_run
+from runs.start import get_run
+from runs.viewer.traces import follower_of
 from runs.viewer.updates import messages_of, update_after
 from runs.watching import WATCH_INTERVAL_S, run_group, watch
 

@@ -7,7 +7,7 @@ from runs.engine.request import RunSpec
 from runs.models import Run
 from runs.receipt import receipt_of
 from runs.trace import Trace
-from runs.viewer.inspector import KINDS, Context, Shown, failures, streams_under
+from runs.viewer.inspector import KINDS, Context, Shown, cause_of, failures, streams_under
 from teams.models import Team
 
 MOST_WARNINGS = 3
@@ -31,7 +31,7 @@ def summary_of(run: Run, trace: Trace) -> Context:
         "kinds": KINDS,
         "warnings": warnings[:MOST_WARNINGS],
         "more_warnings": warnings[MOST_WARNINGS:],
-        "first_failure": Shown(failed[0]) if failed else None,
+        "first_failure": Shown(failed[0]) if failed else cause_of(trace, trace.root),
         "answer_streams": streams_under(writers[-1]) if writers else [],
         "answer_start": answer[:ANSWER_CHARS_AT_FIRST] if len(answer) > ANSWER_CHARS_AT_FIRST else "",
         "can_retry": state.finished and state.finished.status != "ok",

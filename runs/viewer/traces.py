@@ -5,17 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from common.errors import NotFound
 from runs.models import Run
 from runs.trace import Trace
 
 KEPT_TRACES = 16
-
-
-def get_run(run_id: str) -> Run:
-    if run := Run.objects.filter(id=run_id).select_related("started_by").first():
-        return run
-    raise NotFound("There is no such run. It may have been deleted.")
 
 
 class Follower:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import orjson
+from django.utils.safestring import SafeString, mark_safe
 
 from common.text import excerpt
 from runs.engine.events import ToolStarted, VerdictGiven
@@ -31,6 +32,11 @@ def update_after(trace: Trace, cursor: int) -> Json:
         "events": [(round(at - origin, 1), event.type) for at, event in events],
         "now": time.time() * 1000 - origin,
     }
+
+
+def whole_trace(trace: Trace) -> SafeString:
+    """For a <script> element, which only a `<` could end. Django's `json_script` takes ten times as long."""
+    return mark_safe(orjson.dumps(update_after(trace, -1)).decode().replace("<", "\\u003c"))
 
 
 def messages_of(update: Json) -> Iterator[str]:

@@ -1,158 +1,147 @@
-// Where the boxes and edges of a task graph go. A box holds one task or a group of them: dagre needs seconds for
-// hundreds of nodes, and nobody could read the result.
+// The sizes and places of the boxes that graph-order.js made, in the richest look that can be read in the room.
 (() => {
   "use strict";
 
-  const FULL = { name: "full", width: 184, height: 68, gap: 12 };
-  const SLIM = { name: "slim", width: 164, height: 26, gap: 6 };
-  const CELL = { width: 10, height: 10, gap: 2 };
-  const GROUP = { padding: 10, header: 46 };
-  const RANK_GAP = 32;
-  const READABLE_SCALE = 0.62;
-  const ROW_GAP = 44;
-  const MOST = { cards: 80, layers: 24, abreast: 16, edges: 400, siblings: 6, bands: 6 };
+  // At this scale a title is 10 pixels high.
+  const READABLE_SCALE = 0.77;
+  const FULL = { name: "full", lines: 1, height: 68, gap: 12, columnGap: 32, rowGap: 36, weight: 600, trim: 24, narrowest: 176, widest: 280, cell: 10 };
+  const SLIM = { name: "slim", lines: 1, height: 24, gap: 5, columnGap: 24, rowGap: 12, weight: 400, trim: 30, narrowest: 112, widest: 280, cell: 10 };
+  const TWO_LINES = { ...SLIM, lines: 2, height: 40 };
+  const LOOKS = [FULL, { ...FULL, lines: 2, height: 84 }, SLIM, TWO_LINES, { ...SLIM, cell: 7 }];
+  // Lines break between words, so two hold less than twice as much as one.
+  const LINE_FILL = [1, 1.65];
+  const GROUP = { padding: 8, header: 42, names: 48, narrowest: 128, roomy: 200, cellGap: 2 };
+  const EDGE_GAP = 3;
+  const DEEP = 8;
+  const LONG_TITLE = 200;
 
-  function layersOf(tasks, dependents) {
-    const waiting = new Map(tasks.map((task) => [task.id, task.needs.length]));
-    const layers = [];
-    let layer = tasks.filter((task) => !task.needs.length);
-    while (layer.length) {
-      layers.push(layer);
-      const next = [];
-      for (const dependent of layer.flatMap((task) => dependents.get(task.id))) {
-        waiting.set(dependent.id, waiting.get(dependent.id) - 1);
-        if (!waiting.get(dependent.id)) next.push(dependent);
-      }
-      layer = next;
-    }
-    const inCycles = tasks.filter((task) => waiting.get(task.id));
-    return inCycles.length ? [...layers, inCycles] : layers;
+  const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+  const clamp = (least, number, most) => Math.max(least, Math.min(number, most));
+  const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { letterSpacing: "-0.2px" });
+
+  const widthFor = (task, look) => Math.ceil(ruler.measureText(task.title).width / LINE_FILL[look.lines - 1]) + look.trim;
+  const cardsOf = (items) => items.filter((item) => item.tasks && (item.open || !item.label)).flatMap((box) => box.tasks);
+
+  function cardWidth(tasks, look) {
+    return clamp(look.narrowest, Math.max(...tasks.map((task) => widthFor(task, look))), look.widest);
   }
 
-  const alone = (task) => ({ id: `task:${task.id}`, tasks: [task] });
-  const group = (tasks, label) => (tasks.length > 1 ? { id: `group:${tasks[0].id}`, tasks, label } : alone(tasks[0]));
-
-  function withSiblingsGrouped(layer, dependents) {
-    const neighbours = (task) => JSON.stringify([task.needs.toSorted(), dependents.get(task.id).map(({ id }) => id)]);
-    return [...Map.groupBy(layer, neighbours).values()].flatMap((siblings) =>
-      siblings.length > MOST.siblings ? [group(siblings, `${siblings.length} in parallel`)] : siblings.map(alone));
-  }
-
-  function bandsOf(layers, count) {
-    const bands = [];
-    layers.forEach((layer, index) => {
-      const last = bands.at(-1);
-      if (last && last.tasks.length + layer.length <= Math.ceil(count / MOST.bands) * 1.25) {
-        last.tasks.push(...layer);
-        last.to = index + 1;
-      } else bands.push({ tasks: [...layer], from: index + 1, to: index + 1 });
-    });
-    return bands.map(({ tasks, from, to }) => group(tasks, from === to ? `Level ${from}` : `Levels ${from}–${to}`));
-  }
-
-  const leveled = (layers) => layers.flatMap((boxes, level) => boxes.map((box) => ({ ...box, level })));
-
-  function boxesOf(tasks) {
-    const dependents = new Map(tasks.map((task) => [task.id, []]));
-    for (const task of tasks) for (const id of task.needs) dependents.get(id).push(task);
-    const layers = layersOf(tasks, dependents);
-    const edges = tasks.reduce((sum, task) => sum + task.needs.length, 0);
-    if (tasks.length <= MOST.cards && layers.length <= MOST.layers && edges <= MOST.edges) {
-      const boxes = layers.map((layer) => withSiblingsGrouped(layer, dependents));
-      if (boxes.every((layer) => layer.length <= MOST.abreast)) return leveled(boxes);
-    }
-    return leveled(bandsOf(layers, tasks.length).map((band) => [band]));
-  }
-
-  // A group is as narrow as the room's height allows, but never a long strip.
-  function sized(box, open, card, room) {
-    if (!box.label) return { ...box, width: card.width, height: card.height };
-    const { width, height, gap } = open ? card : CELL;
+  // A group is as narrow as the room's height allows, but a large open one is never a long strip.
+  function sizeGroup(box, look, room, share) {
     const count = box.tasks.length;
-    const rows = Math.max(1, Math.floor((room.height / 0.75 - GROUP.header) / (height + gap)));
-    const widest = Math.ceil(Math.sqrt((2 * count * (height + gap)) / (width + gap)));
-    const columns = Math.max(Math.floor((SLIM.width + gap) / (width + gap)), Math.min(widest, Math.ceil(count / rows)), 1);
-    return {
-      ...box, open, columns,
-      width: columns * (width + gap) - gap + 2 * GROUP.padding,
-      height: Math.ceil(count / columns) * (height + gap) - gap + GROUP.header + GROUP.padding,
-    };
+    const [width, height, gap] = box.open ? [box.cardWidth, look.height, look.gap] : [look.cell, look.cell, GROUP.cellGap];
+    const frame = GROUP.header + GROUP.padding + (box.open ? 0 : GROUP.names);
+    const rows = Math.max(3, Math.floor((room.height / READABLE_SCALE - frame + gap) / (height + gap)));
+    const most = Math.ceil(Math.sqrt(((box.open ? 4 : 8) * count * (height + gap)) / (width + gap)));
+    const least = clamp(GROUP.narrowest, share - look.columnGap - 2 * GROUP.padding, GROUP.roomy);
+    box.columns = clamp(Math.floor((least + gap) / (width + gap)) || 1, Math.ceil(count / rows), most);
+    box.width = box.columns * (width + gap) - gap + 2 * GROUP.padding;
+    box.height = Math.ceil(count / box.columns) * (height + gap) - gap + frame;
   }
 
-  function placed(boxes, card) {
-    const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", ranksep: RANK_GAP, nodesep: card.gap, edgesep: card.gap / 3 });
-    const boxOf = new Map(boxes.flatMap((box) => box.tasks.map((task) => [task.id, box])));
-    for (const box of boxes) graph.setNode(box.id, box);
-    for (const box of boxes) {
-      for (const from of new Set(box.tasks.flatMap((task) => task.needs.map((id) => boxOf.get(id))))) {
-        // Left to itself, dagre shortens edges, and would draw a task that starts at once after others.
-        if (from !== box) graph.setEdge(from.id, box.id, { from, to: box, minlen: Math.max(1, box.level - from.level) });
+  // Cards are as wide as their column's longest title. Those of a deep graph are alike, to line up when it wraps.
+  function size({ columns, boxes }, look, room) {
+    ruler.font = `${look.weight} 13px ${getComputedStyle(document.body).fontFamily}`;
+    const shared = columns.length > DEEP && cardWidth(cardsOf(boxes), look);
+    for (const column of columns) {
+      const width = shared || cardWidth(cardsOf(column), look);
+      for (const item of column) {
+        Object.assign(item, { cardWidth: width, width, height: item.tasks ? look.height : EDGE_GAP - look.gap });
+        if (item.label) sizeGroup(item, look, room, room.width / READABLE_SCALE / columns.length);
       }
     }
-    dagre.layout(graph);
-    for (const box of boxes) Object.assign(box, { left: box.x - box.width / 2, top: box.y - box.height / 2, row: 0 });
-    return graph.edges().map((edge) => graph.edge(edge));
   }
 
-  const extent = (boxes) => ({
-    left: Math.min(...boxes.map((box) => box.left)), right: Math.max(...boxes.map((box) => box.left + box.width)),
-    top: Math.min(...boxes.map((box) => box.top)), bottom: Math.max(...boxes.map((box) => box.top + box.height)),
-  });
+  // Each item as near to its wanted top as the others allow: the mean of pushing them all down and all up.
+  function stack(column, wanted, height, gap) {
+    const down = (tops) => tops.reduce((made, top, at) => [...made, Math.max(top, at && made[at - 1] + column[at - 1].height + gap)], []);
+    const up = (tops) => tops.reduceRight((made, top, at) => [Math.min(top, (made[0] ?? height + gap) - gap - column[at].height), ...made], []);
+    const [low, high] = [up(down(wanted)), down(up(wanted))];
+    column.forEach((item, at) => (item.top = Math.round((low[at] + high[at]) / 2)));
+  }
 
-  // A long, thin graph continues on further rows, like text, when that lets it be drawn much larger.
-  function wrap(boxes, room) {
-    const ranks = [...Map.groupBy(boxes.toSorted((a, b) => a.x - b.x), (box) => Math.round(box.x)).values()];
-    const rowsOf = (count) => [...Map.groupBy(ranks, (_, index) => Math.floor(index / Math.ceil(ranks.length / count))).values()]
-      .map((row) => ({ boxes: row.flat(), ...extent(row.flat()) }));
-    const scale = (rows) => Math.min(
-      0.9, room.width / Math.max(...rows.map((row) => row.right - row.left)),
-      room.height / rows.reduce((sum, row) => sum + row.bottom - row.top + ROW_GAP, -ROW_GAP));
-    const better = (best, next) => (scale(best) < READABLE_SCALE && scale(next) > scale(best) * 1.2 ? next : best);
-    const rows = [1, 2, 3, 4, 5].map(rowsOf).reduce(better);
-    let top = 0;
-    rows.forEach((row, index) => {
-      const shift = { x: -row.left, y: top - row.top };
-      top += row.bottom - row.top + ROW_GAP;
-      for (const box of row.boxes) {
-        Object.assign(box, { left: box.left + shift.x, top: box.top + shift.y, shift, row: index, gutter: top - ROW_GAP / 2 });
-      }
+  // Dagre leaves much air in a tangled graph. It is squeezed out unless there is room for it.
+  function placeRow(columns, top, look, spare) {
+    const lanes = columns.flat().map((item) => item.lane);
+    const [first, span] = [Math.min(...lanes), Math.max(...lanes) - Math.min(...lanes)];
+    const packed = Math.max(...columns.map((column) => sum(column.map((item) => item.height + look.gap)) - look.gap));
+    const airy = span * (look.height + look.gap) + look.height;
+    const height = Math.max(packed, airy <= spare ? airy : 0);
+    const middleOf = ({ lane }) => look.height / 2 + (span ? (lane - first) / span : 0.5) * (height - look.height);
+    let left = 0;
+    for (const column of columns) {
+      stack(column, column.map((item) => middleOf(item) - item.height / 2), height, look.gap);
+      const right = left + widthOf(column);
+      for (const item of column) Object.assign(item, { left, right, top: top + item.top, gutter: top + height + look.rowGap / 2 });
+      left = right + look.columnGap;
+    }
+    return { width: left - look.columnGap, bottom: top + height };
+  }
+
+  const widthOf = (column) => Math.max(...column.map((item) => item.width));
+
+  // Columns continue on further rows, like text, where they pass `longest`.
+  function place(columns, look, room, longest) {
+    const rows = [];
+    let used = Infinity;
+    for (const column of columns) {
+      if (!rows.length || used + widthOf(column) > longest) [used, rows[rows.length]] = [0, []];
+      rows.at(-1).push(column);
+      used += widthOf(column) + look.columnGap;
+    }
+    let [width, top] = [0, 0];
+    for (const row of rows) {
+      const placed = placeRow(row, top, look, rows.length > 1 ? 0 : room.height);
+      [width, top] = [Math.max(width, placed.width), placed.bottom + look.rowGap];
+    }
+    const height = top - look.rowGap;
+    return { width, height, scale: Math.min(room.width / width, room.height / height) };
+  }
+
+  // Only a long, thin graph wraps, because an edge between rows is hard to follow.
+  function arrange(order, look, room) {
+    size(order, look, room);
+    const tried = (longest) => ({ longest, ...place(order.columns, look, room, longest) });
+    const [straight, ...wrapped] = [Infinity, room.width, room.width / READABLE_SCALE].map(tried);
+    const best = wrapped.find(({ scale }) => scale >= READABLE_SCALE) ?? wrapped.at(-1);
+    const crossing = order.edges.filter(({ from, to }) => from.gutter !== to.gutter);
+    const thin = crossing.length <= 4 * new Set(crossing.map(({ from }) => from.gutter)).size;
+    return tried(straight.scale < READABLE_SCALE && thin && best.scale > straight.scale * 1.3 ? best.longest : Infinity);
+  }
+
+  function pathOf({ from, to, gaps }, look) {
+    const middle = (item) => item.top + item.height / 2;
+    const turn = Math.min(look.columnGap, look.rowGap + 8) * 0.6;
+    const steps = [...gaps, to].map((next, index) => {
+      const last = gaps[index - 1] ?? from;
+      const [x, y, endX, endY] = [last.right, middle(last), next.left, middle(next)];
+      if (endX > x && next.gutter === last.gutter) return `H${x}C${(x + endX) / 2} ${y} ${(x + endX) / 2} ${endY} ${endX} ${endY}`;
+      return `H${x}C${x + turn} ${y} ${x + turn} ${last.gutter} ${x} ${last.gutter}` +
+        `H${endX}C${endX - turn} ${last.gutter} ${endX - turn} ${endY} ${endX} ${endY}`;
     });
+    return `M${from.left + from.width} ${middle(from)}${steps.join("")}`;
   }
 
-  function pathOf({ from, to, points }, card) {
-    const start = { x: from.left + from.width, y: from.top + from.height / 2 };
-    const end = { x: to.left, y: to.top + to.height / 2 };
-    if (from.row !== to.row || end.x < start.x) {
-      const turn = RANK_GAP * 0.6;
-      return `M${start.x} ${start.y}C${start.x + turn} ${start.y} ${start.x + turn} ${from.gutter} ${start.x} ${from.gutter}` +
-        `H${end.x}C${end.x - turn} ${from.gutter} ${end.x - turn} ${end.y} ${end.x} ${end.y}`;
-    }
-    // Every second inner point is where dagre leads the edge past a rank of boxes.
-    const passes = points.slice(1, -1).filter((_, index) => index % 2).flatMap(({ x, y }) =>
-      [-1, 1].map((side) => ({ x: x + from.shift.x + (side * card.width) / 2, y: y + from.shift.y })));
-    return [...passes, end].reduce((path, point, index) => {
-      const previous = passes[index - 1] ?? start;
-      const middle = (previous.x + point.x) / 2;
-      return `${path}C${middle} ${previous.y} ${middle} ${point.y} ${point.x} ${point.y}`;
-    }, `M${start.x} ${start.y}`);
+  // The first look that fits without cutting titles short. If none fits, two lines make the graph narrower.
+  function lookFor(order, room) {
+    const cards = cardsOf(order.boxes);
+    const whole = (look) => cards.filter((task) => widthFor(task, look) > look.widest).length <= cards.length / 5;
+    const fits = (look) => arrange(order, look, room).scale >= READABLE_SCALE;
+    const long = () => cards.some((task) => widthFor(task, SLIM) > LONG_TITLE);
+    return LOOKS.find((look) => fits(look) && whole(look)) ?? LOOKS.find(fits) ??
+      (arrange(order, TWO_LINES, room).height * READABLE_SCALE <= room.height && long() ? TWO_LINES : LOOKS.at(-1));
   }
 
-  // `opened` holds the reader's choice for a group; without one, the groups of a small graph are open.
-  omaweb.layOutGraph = (tasks, opened, room) => {
-    if (!tasks.length) return { boxes: [], edges: [], card: FULL, width: 0, height: 0 };
-    const unsized = boxesOf(tasks);
-    const layOut = (card) => {
-      const boxes = unsized.map((box) => sized(box, opened.get(box.id) ?? tasks.length <= MOST.cards, card, room));
-      const edges = placed(boxes, card);
-      wrap(boxes, room);
-      const { right, bottom } = extent(boxes);
-      const scale = Math.min(room.width / right, room.height / bottom);
-      return { boxes, edges: edges.map((edge) => ({ ...edge, path: pathOf(edge, card) })), card, scale, width: right, height: bottom };
-    };
-    // One line that can be read is better than three that cannot.
-    const full = layOut(FULL);
-    if (full.scale >= READABLE_SCALE || tasks.length > MOST.cards) return full;
-    const slim = layOut(SLIM);
-    return slim.scale > full.scale * 1.2 ? slim : full;
-  };
+  // Writes each box's place and each edge's path into `order`. `opened` holds the reader's choice for a group;
+  // without one, the groups of a small graph are open.
+  function layOutGraph(order, opened, room) {
+    if (!order.boxes.length) return { look: FULL, width: 0, height: 0 };
+    for (const box of order.boxes) box.open = Boolean(box.label) && (opened.get(box.id) ?? order.small);
+    const look = lookFor(order, room);
+    const { width, height } = arrange(order, look, room);
+    for (const edge of order.edges) edge.path = pathOf(edge, look);
+    return { look, width, height };
+  }
+
+  Object.assign(omaweb, { layOutGraph, clamp, READABLE_SCALE });
 })();

@@ -34,5 +34,7 @@
   const pill = (status) => part(`[data-status="${status}"]`);
   const icon = (name) => part(`[data-icon="${name}"] > svg`);
 
-  omaweb.viewer = { duration, tokens, dollars, pill, icon };
+  const kindName = (kind) => part(`[data-icon="${kind}"]`).title;
+
+  omaweb.viewer = { duration, tokens, dollars, pill, icon, kindName };
 })();

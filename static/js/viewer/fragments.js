@@ -1,11 +1,12 @@
 // The parts that the server renders. They hold the whole story; their attributes say what a moment shows of it:
 //   data-from="SEQ", data-until="SEQ"   shown from that event on, or only before it
 //   data-figure="NAME" data-of="SPAN"   a span's status, time, tokens, cost or tasks
+//   data-part="NAME" data-items="JSON"  what parts.js draws from the trace
 //   data-stream="KIND KEY"              a reply as it arrives
 (() => {
   "use strict";
 
-  const { duration, tokens, dollars, pill } = omaweb.viewer;
+  const { duration, tokens, dollars, pill, drawPart } = omaweb.viewer;
   const ENDED = new Set(["completed", "failed", "skipped", "not_run"]);
 
   const FIGURES = {
@@ -39,6 +40,7 @@
   }
 
   function showFragments(page, scene) {
+    for (const element of page.querySelectorAll("[data-part]")) drawPart(element, scene.trace);
     // A fragment may be a little ahead of the socket, and the latest moment should not hold it back.
     const seq = scene.scrubbed ? scene.moment.seq : Infinity;
     for (const element of page.querySelectorAll("[data-from], [data-until]")) {
@@ -53,7 +55,7 @@
     }
     for (const more of page.querySelectorAll(".answer-more")) {
       const text = page.querySelector(".answer-text");
-      more.hidden = !more.control.checked && text.scrollHeight <= text.clientHeight;
+      more.hidden = !more.control.checked && !more.closest(".partial") && text.scrollHeight <= text.clientHeight;
     }
   }
 

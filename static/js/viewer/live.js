@@ -77,16 +77,9 @@
   function start() {
     const page = new omaweb.viewer.Page({
       inspect: (span) => load(inspector, `${base}/spans/${span.id}`),
-      showPanel: (name) => load(panel, name === "files" ? `${base}/files` : `${base}/panels/${name}`),
+      showPanel: (path) => load(panel, path === "files" ? `${base}/files` : `${base}/panels/${path}`),
     });
     document.addEventListener("htmx:after:swap", () => page.redraw());
-    // Paging and filtering stay in force when the panel refreshes.
-    panel.addEventListener("click", (event) => {
-      const link = event.target.closest("a[data-panel]");
-      if (!link) return;
-      event.preventDefault();
-      load(panel, link.href);
-    });
     setInterval(() => page.trace.ended || page.redraw(), CLOCK_MS);
     connect(page);
   }

@@ -11,14 +11,15 @@
     trace = new Trace();
     streams = new Map();
     #moment = null;
-    #critical = false;
+    #switches = { critical: false, wide: false };
     #drawing = null;
     #addressTimer;
 
     constructor(source) {
       const root = (this.element = document.getElementById("viewer"));
       this.source = source;
-      this.trace.apply(JSON.parse(document.getElementById("trace").textContent));
+      // The clock of an unfinished run in the offline file stopped at its last event.
+      this.trace.apply({ ...JSON.parse(document.getElementById("trace").textContent), ...("offline" in root.dataset && { now: -Infinity }) });
       this.graph = root.querySelector("task-graph");
       this.waterfall = new Waterfall(root.querySelector(".waterfall"), { select: (span) => this.select(span), redraw: () => this.redraw() });
       this.scrubber = new Scrubber(root.querySelector(".scrubber"), (moment) => this.showMoment(moment));
@@ -36,11 +37,11 @@
         const { times } = this.trace;
         this.#moment = { seq, time: Math.min(Math.max(times[seq], +query.get("t") || 0), times[seq + 1] ?? this.trace.latest.time) };
       }
-      this.#critical = query.has("critical");
+      for (const name in this.#switches) this.#switches[name] = query.has(name);
       this.selected = this.trace.spans.get(this.element.dataset.selected) ?? this.trace.spans.get(query.get("span")) ?? this.trace.root;
       this.showTab(this.element.querySelector(`button[data-tab="${CSS.escape(query.get("tab"))}"]`) ? query.get("tab") : "overview");
       this.waterfall.open(this.selected);
-      this.waterfall.reveal(this.selected);
+      if (this.selected !== this.trace.root) this.waterfall.reveal(this.selected);
       this.#draw();
       this.graph.reveal(this.selected.task?.id);
     }
@@ -50,6 +51,7 @@
       this.waterfall.reveal(span);
       this.graph.reveal(span.task?.id);
       this.source.inspect(span);
+      document.getElementById("inspector").scrollTop = 0;
       this.#changed();
     }
 
@@ -67,9 +69,9 @@
     }
 
     #click(event) {
-      const control = event.target.closest("[data-span], [data-at], button[data-tab], [data-critical]");
+      const control = event.target.closest("[data-span], [data-at], button[data-tab], [data-panel], [data-switch]");
       if (!control || event.ctrlKey || event.metaKey) return;
-      const { span, at, tab, critical } = control.dataset;
+      const { span, at, tab, panel, switch: name } = control.dataset;
       event.preventDefault();
       if (this.trace.spans.has(span)) {
         this.select(this.trace.spans.get(span));
@@ -77,7 +79,8 @@
       }
       if (at <= this.trace.seq) this.showMoment({ seq: +at, time: this.trace.times[at] });
       if (tab) this.showTab(tab);
-      if (critical !== undefined) this.#critical = !this.#critical;
+      if (panel) this.source.showPanel(panel);
+      if (name) this.#switches[name] = !this.#switches[name];
       this.#changed();
     }
 
@@ -94,7 +97,7 @@
         ...(this.selected !== this.trace.root && { span: this.selected.id }),
         ...(this.#moment && { at: this.#moment.seq, t: this.#moment.time.toFixed(1) }),
         ...(this.tab !== "overview" && { tab: this.tab }),
-        ...(this.#critical && { critical: 1 }),
+        ...Object.fromEntries(Object.entries(this.#switches).filter(([, on]) => on).map(([name]) => [name, 1])),
       });
       return address.href;
     }
@@ -108,13 +111,13 @@
       this.#drawing = null;
       const { trace, selected, streams, element } = this;
       const moment = this.#moment ?? trace.latest;
-      const path = this.#critical ? trace.criticalPath(moment) : null;
+      const path = this.#switches.critical ? trace.criticalPath(moment) : null;
       const scene = { trace, selected, streams, moment, path, scrubbed: Boolean(this.#moment), axis: new Axis(trace) };
       this.#drawGraph(scene);
       this.waterfall.draw(scene);
       this.scrubber.draw(scene);
       showFragments(element, scene);
-      element.querySelector("[data-critical]").ariaPressed = this.#critical;
+      for (const button of element.querySelectorAll("[data-switch]")) button.ariaPressed = this.#switches[button.dataset.switch];
       element.querySelector("[data-link]").dataset.copyText = this.#address();
       element.classList.toggle("scrubbed", scene.scrubbed);
       element.dataset.seq = moment.seq;
@@ -123,7 +126,9 @@
     #drawGraph(scene) {
       const { trace, moment } = scene;
       const tasks = trace.tasks.filter((task) => trace.exists(task, moment));
-      this.graph.show(tasks.map((task) => nodeOf(task, scene)));
+      const nodes = tasks.map((task) => nodeOf(task, scene));
+      this.graph.show(nodes);
+      this.waterfall.follow(omaweb.graphCards.worthSeeing(nodes).map(({ id }) => trace.spans.get(id)));
       this.graph.select(this.selected.task?.id);
       this.graph.highlight(scene.path);
       this.element.querySelector(".graph-waiting").hidden = tasks.length > 0;

@@ -2,6 +2,7 @@
 (() => {
   "use strict";
 
+  const { element } = omaweb;
   const { duration } = omaweb.viewer;
   const STEP_KEYS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 };
 
@@ -12,7 +13,7 @@
     constructor(bar, show) {
       const find = (selector) => bar.querySelector(selector);
       Object.assign(this, { show, range: find("input"), speed: find("select"), player: find("[data-play]") });
-      Object.assign(this, { caption: find("output"), latest: find("[data-latest]") });
+      Object.assign(this, { caption: find("output"), latest: find("[data-latest]"), marks: find(".scrubber-marks") });
       this.range.addEventListener("input", () => this.#jump(this.#momentAt((this.range.value / this.range.max) * this.#scene.axis.length)));
       this.range.addEventListener("keydown", (event) => {
         if (!STEP_KEYS[event.key]) return;
@@ -34,6 +35,16 @@
       this.range.ariaValueText = `${duration(moment.time)}, event ${moment.seq} of ${trace.seq}`;
       this.latest.disabled = !scrubbed;
       this.latest.textContent = trace.ended ? "End" : "Live";
+      this.#drawMarks(scene);
+    }
+
+    // Where a reviewer was asked, and where a task failed. Marks that would cover each other are drawn once.
+    #drawMarks({ trace, axis }) {
+      const marks = (name, times) => [...new Set(times.map((time) => Math.round((axis.positionOf(time) / axis.length) * 200) / 2))]
+        .map((percent) => Object.assign(element("i", name), { style: `left: ${percent}%` }));
+      this.marks.replaceChildren(
+        ...marks("asked", trace.waits.filter((span) => span.kind === "approval").map((span) => span.start)),
+        ...marks("failed", trace.tasks.filter((task) => task.status === "failed").map((task) => task.end)));
     }
 
     #momentAt(position) {

@@ -20,8 +20,7 @@
         this.times.push(time);
         this.types.push(type);
       }
-      // The offline file of an unfinished run has no `now`: its clock stopped at its last event.
-      this.#clockOffset = (update.now ?? -Infinity) - performance.now();
+      this.#clockOffset = update.now - performance.now();
     }
 
     #add({ id, kind, parent }) {
@@ -88,14 +87,19 @@
       return [this.times[span.phases[index].seq], next?.seq <= seq ? this.times[next.seq] : time];
     }
 
-    totals(span, moment, sum = { tokens: 0, cost: 0, estimated: false }) {
-      if (span.tokens !== undefined && span.endSeq <= moment.seq) {
-        sum.tokens += span.tokens;
-        sum.cost = sum.cost === null || span.cost === undefined ? null : sum.cost + span.cost;
-        sum.estimated ||= Boolean(span.estimated);
+    // Kept with the span, because each frame asks for all of them and those of an ended span stay the same.
+    totals(span, moment) {
+      const seq = Math.min(moment.seq, span.endSeq ?? Infinity);
+      if (span.totals?.seq === seq) return span.totals;
+      const own = span.tokens !== undefined && span.endSeq <= seq;
+      const sum = { seq, tokens: own ? span.tokens : 0, cost: own ? (span.cost ?? null) : 0, estimated: own && Boolean(span.estimated) };
+      for (const child of span.children) {
+        const { tokens, cost, estimated } = this.totals(child, moment);
+        sum.tokens += tokens;
+        sum.cost = sum.cost === null || cost === null ? null : sum.cost + cost;
+        sum.estimated ||= estimated;
       }
-      for (const child of span.children) this.totals(child, moment, sum);
-      return sum;
+      return (span.totals = sum);
     }
 
     // From the task that ended last, back through the dependency that held up each one.

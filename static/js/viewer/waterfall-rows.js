@@ -60,7 +60,8 @@
     name(row, span, trace.status(span, moment), span.note ?? trace.phase(span, moment)?.agent);
     row.ariaExpanded = span.children.length ? open : null;
     row.children[1].textContent = span.reused ? "reused" : interval ? duration(interval[1] - interval[0]) : "";
-    row.children[2].replaceChildren(...bars(span, open, scene));
+    row.children[2].replaceChildren(...(span.reused ? [] : bars(span, open, scene)));
+    row.classList.toggle("reused", Boolean(span.reused));
   }
 
   omaweb.viewer.rows = { create, fill };

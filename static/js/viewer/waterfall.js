@@ -3,11 +3,13 @@
   "use strict";
 
   const { element } = omaweb;
-  const { duration, rows } = omaweb.viewer;
-  const ROW_HEIGHT = 26;
+  const { duration, icon, rows } = omaweb.viewer;
+  const ROW_HEIGHT = 24;
   const SPARE_ROWS = 6;
   const TICK_WIDTH = 54;
   const FEW_TASKS = 2;
+
+  const largestUnit = (ms) => duration(ms).split(" ", 2).join(" ");
 
   omaweb.viewer.Waterfall = class {
     #opened = new Map();
@@ -16,6 +18,8 @@
     #allOpen = null;
     #zoomed = null;
     #wanted = null;
+    #followed = [];
+    #following = true;
     #scene;
 
     constructor(section, { select, redraw }) {
@@ -23,6 +27,7 @@
       Object.assign(this, { select, redraw, tree: find("[role=tree]"), ruler: find(".ruler"), grid: find(".waterfall-grid") });
       Object.assign(this, { expander: find("[data-expand]"), zoomer: find("[data-zoom-time]") });
       this.tree.addEventListener("scroll", redraw);
+      for (const type of ["wheel", "pointerdown", "keydown"]) section.addEventListener(type, () => (this.#following = false), { passive: true });
       this.tree.addEventListener("click", ({ target }) => this.#click(target));
       this.tree.addEventListener("keydown", (event) => this.#key(event));
       this.expander.addEventListener("click", () => {
@@ -40,7 +45,12 @@
     // Opens the way to a span, and scrolls to it when next drawn.
     reveal(span) {
       for (let above = span.above; above; above = above.above) this.#opened.set(above, true);
-      this.#wanted = span;
+      [this.#wanted, this.#following] = [span, false];
+    }
+
+    // Keeps one of these spans in sight, until the reader selects or scrolls.
+    follow(spans) {
+      this.#followed = this.#following ? spans : [];
     }
 
     open(span) {
@@ -90,23 +100,25 @@
       const marks = (labelled) => [
         ...ticks.map(({ position, label }) => place(element("span", "tick", labelled ? label : ""), axis.timeAt(position))),
         ...axis.pieces.filter((piece) => piece.squeezed)
-          .map(({ start, end }) => place(element("span", "break", labelled ? duration(end - start) : ""), start, end)),
+          .map(({ start, end }) => place(element("span", "break", ...(labelled ? [icon("wait"), largestUnit(end - start)] : [])), start, end)),
       ];
       this.ruler.replaceChildren(...marks(true));
       this.grid.replaceChildren(...marks(false), ...(scrubbed ? [place(element("span", "playhead"), moment.time)] : []));
     }
 
-    #scrollTo(index) {
+    // Goes to the first of some spans, unless one of them is in sight.
+    #scrollTo(spans) {
       const { scrollTop, clientHeight } = this.tree;
-      const top = index * ROW_HEIGHT;
-      if (top >= scrollTop && top + ROW_HEIGHT <= scrollTop + clientHeight) return;
-      this.tree.scrollTop = top - clientHeight / 3;
+      const inSight = this.#listed.slice(Math.ceil(scrollTop / ROW_HEIGHT), Math.floor((scrollTop + clientHeight) / ROW_HEIGHT));
+      const index = this.#listed.indexOf(spans[0]);
+      if (index < 0 || inSight.some((span) => spans.includes(span))) return;
+      this.tree.scrollTop = (index - Math.floor(clientHeight / ROW_HEIGHT / 2)) * ROW_HEIGHT;
     }
 
     #drawRows(scene) {
       const body = this.tree.firstElementChild;
       body.style.height = `${this.#listed.length * ROW_HEIGHT}px`;
-      if (this.#listed.includes(this.#wanted)) this.#scrollTo(this.#listed.indexOf(this.#wanted));
+      this.#scrollTo(this.#wanted ? [this.#wanted] : this.#followed);
       this.#wanted = null;
       const first = Math.max(0, Math.floor(this.tree.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
       const inSight = this.#listed.slice(first, first + Math.ceil(this.tree.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS);

@@ -1,8 +1,13 @@
 """Runs to look at, and ways to read the run page."""
 
+import base64
+import gzip
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.teams import task, team
+from tests.support.waiting import eventually
 
 REFUSED = {"status": 401, "error": {"message": "The key was revoked."}}
 
@@ -36,6 +41,17 @@ def row(page, text):
 
 def inspector(page):
     return page.locator("#inspector")
+
+
+def box_of(locator):
+    """An element that is being redrawn has no box for a moment."""
+    return eventually(locator.bounding_box)
+
+
+def unpacked(offline_file):
+    """All the text of an offline file, with what it holds compressed."""
+    packed = re.search(r'type="application/gzip">([^<]+)<', offline_file)[1]
+    return offline_file.replace(packed, gzip.decompress(base64.b64decode(packed)).decode())
 
 
 def expect_status(page, word):

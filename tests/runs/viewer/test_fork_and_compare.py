@@ -22,7 +22,7 @@ def test_forking_the_last_task_of_ten_makes_one_model_call_and_compares_with_its
     open_fork_page(page, run, "Step 10")
     expect(page.locator("#fork-rerun")).to_have_text("1")
     expect(page.locator("#fork-reused")).to_have_text("9")
-    expect(node(page, "Step 10")).to_contain_text("Runs again")
+    expect(node(page, "Step 10")).to_contain_text("To run")
     assert_accessible(page)
     page.get_by_label("Instructions").fill("Be brief.")
     page.get_by_label("Model").fill("larger")
@@ -77,6 +77,7 @@ def test_a_recorded_replay_makes_no_model_call(page, server, stub):
     choose(page, "Replay the recording")
     expect(page.get_by_role("link", name="Replay of an earlier run")).to_be_visible()
     expect_status(page, "Succeeded")
+    expect(page.get_by_text("No request differed")).to_be_visible()
     assert (server.wait(run_id_of(page))["output"], stub.count()) == (run["output"], 0)
 
 
@@ -89,6 +90,7 @@ def test_a_replay_that_differs_stops_and_shows_the_difference(page, server):
     expect(page.locator("#run-error")).to_contain_text("a request differed")
     expect(page.locator("#run-error del").last).to_contain_text("Do it")
     expect(page.locator("#run-error ins").last).to_contain_text("Do Report")
+    expect(page.get_by_text("No request differed")).to_have_count(0)
 
 
 def test_a_follow_up_starts_a_linked_run_and_a_blank_one_is_refused(page, server):

@@ -6,7 +6,7 @@ from runs.engine import events as ev
 from runs.trace import Trace
 from runs.viewer.updates import update_after
 from tests.approvals.scenes import COORDINATOR
-from tests.runs.viewer.runpage import inspector, node, open_run, row
+from tests.runs.viewer.runpage import box_of, inspector, node, open_run, row
 from tests.support.accessibility import assert_accessible
 from tests.support.engine import says, spec_of
 from tests.support.teams import task, team
@@ -69,7 +69,7 @@ def test_an_acp_agents_own_calls_are_nested_under_it(page, server):
 
 def test_tasks_that_start_together_are_drawn_in_one_column(page, server):
     open_run(page, server.run({"team": team(), "tasks": [task("A"), task("B", "A"), task("C"), task("D", "B", "C")]}))
-    assert node(page, "C").bounding_box()["x"] == node(page, "A").bounding_box()["x"]
+    assert box_of(node(page, "C"))["x"] == box_of(node(page, "A"))["x"]
 
 
 def test_only_an_admin_is_offered_to_delete_a_run(page, server, open_page):

@@ -3,9 +3,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.runs.viewer.runpage import REFUSED, diamond, expect_status, inspector, node
+from tests.runs.viewer.runpage import REFUSED, diamond, expect_status, inspector, node, unpacked
 from tests.support.accessibility import assert_accessible
-from tests.support.teams import team
+from tests.support.teams import task, team
 
 KEY = "sk-" + "made0up" * 4
 
@@ -22,7 +22,7 @@ def open_file(open_page, server, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.on("websocket", lambda socket: requests.append(socket.url))
         page.goto(path.as_uri() + query)
-        return page, path.read_text()
+        return page, unpacked(path.read_text())
 
     yield open_
     assert len(requests) == 1
@@ -71,6 +71,7 @@ def secretive_run(server, stub):
 def test_credentials_are_redacted_everywhere(open_file, server, stub):
     page, text = open_file(secretive_run(server, stub))
     expect(page.locator("#answer")).to_contain_text("zebra [redacted]")
+    assert "zebra [redacted]" in text
     assert KEY not in text and "hunter2" not in text and "csrfmiddlewaretoken" not in text
 
 
@@ -78,7 +79,26 @@ def test_content_can_be_left_out_and_the_shape_stays(open_file, server, stub):
     page, text = open_file(secretive_run(server, stub), content="false")
     expect(page.locator(".span-row[data-kind=tool]")).to_contain_text("memory_write")
     expect(page.locator("#run-tokens")).to_have_text("300")
-    assert "zebra" not in text.lower()
+    assert "memory_write" in text and "zebra" not in text.lower()
+
+
+def test_a_long_conversation_is_held_once_and_every_prompt_and_event_can_be_reached(open_file, server, stub):
+    notes = [json.dumps({"key": f"note-{turn}", "value": turn}) for turn in range(60)]
+    turns = [{"toolCalls": [{"name": "memory_write", "arguments": note}]} for note in notes]
+    stub.script([{"replies": [*turns, {"text": "Done"}]}])
+    agents = [{"name": "keeper", "systemPrompt": "Count the zebras.", "tools": ["memory_write"], "maxTurns": 99}]
+    page, text = open_file(server.run({"team": team(agents=agents), "tasks": [task("Count")]}))
+    assert text.count("Count the zebras.") == 1
+
+    page.get_by_role("button", name="Events").click()
+    page.locator("#panel").get_by_role("button", name="2", exact=True).click()
+    expect(page.locator("#panel")).to_contain_text("run.finished")
+    page.locator("#panel").get_by_role("button", name="Model").click()
+    expect(page.locator("#panel tbody tr")).to_have_count(122)
+    page.locator("#panel").get_by_role("link", name="keeper").last.click()
+    sent = stub.calls()[-1]["request"]["messages"]
+    shown = [each["content"] or "{name}({arguments})".format(**each["tool_calls"][0]["function"]) for each in sent]
+    expect(inspector(page).locator(".message:not(.assistant) pre")).to_have_text(shown)
 
 
 def test_the_file_of_an_unfinished_run_stands_still(open_file, server):

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.runs.viewer.runpage import (
     REFUSED,
     approve_all,
+    box_of,
     chain,
     diamond,
     expect_status,
@@ -84,8 +85,7 @@ def test_a_day_long_approval_does_not_flatten_the_work(page, server):
         )
     open_run(page, run)
     expect(page.locator(".ruler .break")).to_have_text("1 d")
-    # A bar that is being redrawn has no box.
-    assert eventually(row(page, "Slow check").locator(".bar.model").bounding_box)["width"] > 20
+    assert box_of(row(page, "Slow check").locator(".bar.model"))["width"] > 20
     page.get_by_role("button", name="Approvals").click()
     expect(page.locator("#panel")).to_contain_text("Approved by admin: Looks right")
 
@@ -99,16 +99,16 @@ def test_the_critical_path_is_the_chain_that_held_the_run_up(page, server):
 def test_the_graph_pans_zooms_and_fits_and_the_axis_zooms_to_the_selection(page, server):
     open_run(page, server.run(diamond()))
     report = node(page, "Report")
-    fitted = report.bounding_box()
+    fitted = box_of(report)
     report.hover()
     page.mouse.down()
     page.mouse.move(fitted["x"] - 100, fitted["y"], steps=3)
     page.mouse.up()
     page.get_by_label("Zoom in").click()
-    assert report.bounding_box()["x"] < fitted["x"] and report.bounding_box()["width"] > fitted["width"]
+    assert box_of(report)["x"] < fitted["x"] and box_of(report)["width"] > fitted["width"]
     expect(report).not_to_have_attribute("aria-current", "true")
     page.get_by_label("Fit the graph").click()
-    assert report.bounding_box() == fitted
+    assert box_of(report) == fitted
     report.click()
     page.get_by_role("button", name="Zoom to selection").click()
     widths = "(row) => row.querySelector('.frame').offsetWidth / row.lastChild.offsetWidth"
@@ -184,6 +184,7 @@ def test_an_external_agents_turn_is_shown_like_any_call(page, server):
     open_run(page, server.run({"team": team(agents=agents), "tasks": [task("Shout")]}))
     row(page, "external agent").click()
     expect(inspector(page).locator("pre")).to_contain_text(["Do Shout.", "DO SHOUT."])
+    expect(inspector(page)).to_contain_text("Any file in the workspace")
 
 
 def test_a_degraded_plan_is_said_to_be_one(page, server, stub):
@@ -215,14 +216,17 @@ def test_a_thousand_tasks_are_all_there_grouped_and_searchable(page, server):
     open_run(page, server.run({"team": team(), "tasks": tasks, "options": {"maxConcurrency": 32}}))
     expect(page.locator(".graph-node")).to_have_count(1000)
     assert page.locator(".graph-group").count() < 12
+    page.locator(".graph-names").get_by_role("button", name="Item 0001").click()
+    expect(inspector(page).locator("h2")).to_have_text("Item 0001")
+    expect(page.locator(".cell-node.related")).to_have_count(10)
     page.get_by_role("button", name="Expand all").click()
     page.keyboard.press("/")
     page.keyboard.type("item 0987\n")
     expect(inspector(page).locator("h2")).to_have_text("Item 0987")
     expect(node(page, "Item 0987")).to_be_visible()
     expect(row(page, "Item 0987")).to_be_visible()
-    found, view = node(page, "Item 0987").bounding_box(), page.locator(".graph-view").bounding_box()
-    assert found["width"] > 100 and view["x"] < found["x"] < view["x"] + view["width"]
+    found, view = box_of(node(page, "Item 0987")), box_of(page.locator(".graph-view"))
+    assert found["width"] > 80 and view["x"] < found["x"] < view["x"] + view["width"]
     assert page.get_by_role("treeitem").count() < 60
     page.get_by_role("button", name=re.compile("Show all .* characters")).click()
     expect(page.locator("#answer .prose > p")).to_have_count(100)

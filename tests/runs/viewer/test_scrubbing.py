@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from common.templatetags import ui
-from tests.runs.viewer.runpage import diamond, expect_status, inspector, node, open_run, picture, row
+from tests.runs.viewer.runpage import box_of, diamond, expect_status, inspector, node, open_run, picture, row
 from tests.support.waiting import eventually
 
 
@@ -37,7 +37,7 @@ def test_dragging_goes_back_and_playing_reaches_the_end(page, server):
     slider = page.get_by_role("slider")
     slider.hover()
     page.mouse.down()
-    page.mouse.move(0, slider.bounding_box()["y"] + 5, steps=4)
+    page.mouse.move(0, box_of(slider)["y"] + 5, steps=4)
     page.mouse.up()
     expect_status(page, "Queued")
     expect(page.locator(".graph-node")).to_have_count(0)
