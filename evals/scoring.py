@@ -13,13 +13,14 @@ from common.db import in_database
 from evals.claims import Claim, ClaimLost, Scored
 from evals.formats.report import Result
 from evals.formats.request import GateSpec
+from evals.formats.sets import CaseSpec
 from evals.progress import labels, spec_of
 from evals.scorers.base import Scorer, ScorerError, Skip, Subject, scorer_error
 from evals.scorers.catalog import scorer_types
 from runs.engine.events import read_event
 from runs.engine.request import RunSpec
 from runs.engine.retries import call_with_retries
-from runs.models import RunEvent, Snapshot
+from runs.models import RunEvent
 from runs.trace import Trace
 from teams.llm.egress import server_policies
 from teams.llm.prices import price_of
@@ -32,9 +33,7 @@ MOST_CLAIMS = 4
 
 
 class Scoring:
-    def __init__(
-        self, claim: Claim, providers: dict[str, ProviderSpec], load_trace: Callable[[], Trace] | None
-    ) -> None:
+    def __init__(self, claim: Claim, providers: dict[str, ProviderSpec], journal: list[str] | None) -> None:
         self.claim, self.providers, sample = claim, providers, claim.sample
         self.spec: GateSpec = spec_of(claim.gate.id)
         self.scorers = _scorers_of(claim.gate.id)
@@ -47,7 +46,7 @@ class Scoring:
             cost=sample.cost,
             duration_ms=sample.duration_ms,
             metadata=sample.case.spec.metadata | labels(claim.gate, sample.case.name, sample.repeat),
-            load_trace=load_trace,
+            load_trace=cache(partial(_trace, self.spec.run, sample.case.spec, journal)) if journal else None,
             ask=self._ask,
         )
 
@@ -121,8 +120,8 @@ def scorings_for(gate_id: str, claims: Sequence[Claim]) -> list[Scoring]:
     usable = [scorer for scorer in _scorers_of(gate_id).values() if scorer]
     providers = provider_specs() if any(scorer.model_judges() for scorer in usable) else {}
     reads_traces = any(scorer.reads_trace for scorer in usable)
-    loaders = _trace_loaders([claim.sample.run_id for claim in claims]) if reads_traces else {}
-    return [Scoring(claim, providers, loaders.get(claim.sample.run_id)) for claim in claims]
+    journals = _journals([claim.sample.run_id for claim in claims]) if reads_traces else {}
+    return [Scoring(claim, providers, journals.get(claim.sample.run_id)) for claim in claims]
 
 
 @lru_cache(32)
@@ -135,17 +134,17 @@ def _scorers_of(gate_id: str) -> dict[str, Scorer | None]:
     return scorers
 
 
-def _trace_loaders(run_ids: list[str]) -> dict[str, Callable[[], Trace]]:
-    """The journals are read now, and each is parsed and folded later in a scorer's thread, which has no database."""
+def _journals(run_ids: list[str]) -> dict[str, list[str]]:
+    """They are read now, and each is parsed and folded later in a scorer's thread, which has no database."""
     journals = defaultdict(list)
     for run_id, event in RunEvent.objects.filter(run__in=run_ids).order_by("run", "seq").values_list("run", "data"):
         journals[run_id].append(event)
-    snapshots = Snapshot.objects.filter(run__in=run_ids).values_list("run", "definition")
-    return {run_id: cache(partial(_trace, definition, journals[run_id])) for run_id, definition in snapshots}
+    return journals
 
 
-def _trace(definition: str, journal: list[str]) -> Trace:
-    return Trace.of(RunSpec.model_validate_json(definition), map(read_event, journal))
+def _trace(run: RunSpec, case: CaseSpec, journal: list[str]) -> Trace:
+    """The gate's spec stands in for the run's own copy, which for a large team takes longer to read than the run."""
+    return Trace.of(run.model_copy(update={"goal": case.goal}), map(read_event, journal))
 
 
 def _cost(provider: ProviderSpec, request: ModelRequest, tries: list[Usage]) -> float | None:

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
@@ -11,6 +11,7 @@ from evals.formats.report import Aggregate, Record, ScorerRef
 TOLERANCE = 1e-12
 RESAMPLES = 1000
 SEED = 0
+DRAWS_PER_BINOMIAL = 200  # What one costs, in plain draws.
 
 
 def exceeds(value: float, limit: float) -> bool:
@@ -42,9 +43,34 @@ def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
     values = sorted(values)
     if values[0] == values[-1]:
         return values[0], values[0]
-    draw = random.Random(SEED).choices
-    means = sorted(fmean(draw(values, k=len(values))) for _ in range(RESAMPLES))
+    rng, counts = random.Random(SEED), Counter(values)
+    if len(counts) * DRAWS_PER_BINOMIAL < len(values):
+        means = sorted(_mean_by_counts(rng, counts) for _ in range(RESAMPLES))
+    else:
+        means = sorted(fmean(rng.choices(values, k=len(values))) for _ in range(RESAMPLES))
     return percentile(means, 2.5), percentile(means, 97.5)
+
+
+def _mean_by_counts(rng: random.Random, counts: Counter[float]) -> float:
+    """One resample, drawn as how often each distinct value comes up."""
+    draws = unseen = counts.total()
+    total = 0.0
+    for value, count in counts.items():
+        hits = _binomial(rng, draws, count / unseen)
+        total, draws, unseen = total + hits * value, draws - hits, unseen - count
+    return total / counts.total()
+
+
+def _binomial(rng: random.Random, trials: int, chance: float) -> int:
+    """Exact, by halving: the middle one of uniform draws has a beta distribution. Python 3.12 has this built in."""
+    hits = 0
+    while trials and chance < 1:
+        rank = (trials + 1) // 2
+        if (middle := rng.betavariate(rank, trials + 1 - rank)) < chance:
+            hits, trials, chance = hits + rank, trials - rank, (chance - middle) / (1 - middle)
+        else:
+            trials, chance = rank - 1, chance / middle
+    return hits + trials
 
 
 def _aggregate(scorer: ScorerRef, records: Sequence[Record]) -> Aggregate:

@@ -1,5 +1,6 @@
 import json
 import random
+from statistics import fmean, pstdev
 from xml.etree import ElementTree
 
 import pytest
@@ -251,3 +252,10 @@ def test_a_threshold_on_a_budget_fails_if_one_case_s_cost_is_unknown():
     assert kinds(priced, at_least(1), strict=True) == []
     [failure] = verdict(mixed, at_least(1), strict=True).failures
     assert failure.message.endswith("cannot be checked on every case. The run's cost is unknown. Cases: c1.")
+
+
+def test_the_interval_of_many_cases_with_few_distinct_changes_is_that_of_the_normal_curve():
+    changes = [-1.0] * 3000 + [0.0] * 15_000 + [0.5] * 2000
+    mean, margin = fmean(changes), 1.96 * pstdev(changes) / len(changes) ** 0.5
+    assert bootstrap_interval(changes) == pytest.approx((mean - margin, mean + margin), abs=margin / 8)
+    assert bootstrap_interval([-1.0] + [0.0] * 20_000)[1] == 0
