@@ -8,6 +8,7 @@ from pydantic import model_validator
 from common.access import OPERATE, require
 from common.errors import Conflict, Refusal
 from common.schema import Spec, Text
+from runs.engine.events import AgentStarted
 from runs.engine.forking import affected
 from runs.engine.plan import PlannedTask
 from runs.engine.request import Fork, RunSpec
@@ -21,7 +22,8 @@ from teams.checks import check_team
 from teams.connectors import connector_specs
 from teams.policies import Name, Route
 from teams.providers import provider_specs
-from teams.spec import ModelName, TeamSpec
+from teams.spec import AgentSpec, ModelName, TeamSpec
+from teams.tools.grants import granted_tools
 
 
 class ForkRequest(Spec):
@@ -84,7 +86,9 @@ def _fork_spec(run: Run, request: ForkRequest, user: User | None) -> RunSpec:
     else:
         team = with_saved_restrictions(source.team, user)
     fresh = {"team": team, "team_version": version, "plan_only": False, "replay_of": None, "unattended": None}
-    if request.task is None and not state.tasks:
+    # A fork that was stopped before it took anything over would otherwise look as if nothing had completed.
+    untouched = source.fork and not request.latest_team and not any(task.assigned for task in state.tasks.values())
+    if request.task is None and (untouched or not state.tasks):
         return _from_the_start(source, team).model_copy(update=fresh)
     target = _target(state, request)
     if target is None and run.status == "ok" and not (source.plan_only or request.latest_team):
@@ -93,7 +97,8 @@ def _fork_spec(run: Run, request: ForkRequest, user: User | None) -> RunSpec:
     outputs = (
         {target.id: _checked_output(team, target, request.output)} if target and request.output is not None else {}
     )
-    changed = {task.id for task in state.tasks.values() if _agent_changed(task, source.team, team)}
+    agents = _changed_agents(source.team, team)
+    changed = {each.task for each in events if isinstance(each, AgentStarted) and each.task and each.agent in agents}
     again = affected(state, events, changed | ({target.id} if target else set()), next(iter(outputs), None))
     fork = Fork(
         source=run.id,
@@ -105,7 +110,7 @@ def _fork_spec(run: Run, request: ForkRequest, user: User | None) -> RunSpec:
 
 
 def _from_the_start(source: RunSpec, team: TeamSpec) -> RunSpec:
-    """A run that ended before it had a plan, checked against the team that runs it now."""
+    """A run that ended before any task began, checked against the team that runs it now."""
     check_team(team, provider_specs(), connector_specs())
     agent = source.agent and agent_named(team, source.agent, "agent")
     return source.model_copy(update={"agent": agent, "tasks": source.tasks and checked_tasks(team, source.tasks)})
@@ -131,19 +136,19 @@ def _changed(task: PlannedTask, target: TaskState | None, request: ForkRequest, 
     return task.model_copy(update={"description": description, "assignee": assignee})
 
 
-def _agent_changed(task: TaskState, before: TeamSpec, now: TeamSpec) -> bool:
-    """Whether a newer team would do the task differently. Restrictions that it gained do not count."""
-    if task.assignee is None:
-        return False
-    old, new = before.agent(task.assignee), now.agent(task.assignee)
-    if old is None or new is None:
-        return True
-    restrictions = {"egress_policy": None}
-    return (
-        old.model_copy(update=restrictions) != new.model_copy(update=restrictions)
-        or before.model_of(old) != now.model_of(new)
-        or before.orchestrator.model_routing != now.orchestrator.model_routing
-    )
+def _changed_agents(before: TeamSpec, now: TeamSpec) -> set[str]:
+    """Those that a newer team would have work differently. Restrictions that it gained do not count."""
+    connectors = connector_specs()
+
+    def conduct(team: TeamSpec, agent: AgentSpec | None) -> object:
+        return agent and (
+            agent.model_copy(update={"egress_policy": None}),
+            team.model_of(agent),
+            team.orchestrator.model_routing,
+            [grant.name for grant in granted_tools(agent, team, connectors)],
+        )
+
+    return {old.name for old in before.agents if conduct(before, old) != conduct(now, now.agent(old.name))}
 
 
 def _checked_output(team: TeamSpec, task: TaskState, output: str) -> str:

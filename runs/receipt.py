@@ -29,7 +29,7 @@ class Decision(Spec):
 
 
 class Receipt(Spec):
-    """Only completed tasks count as executed. `durationMs` is their sum, and `wallMs` the run's own time."""
+    """Only tasks that an agent completed count. `durationMs` is their sum, and `wallMs` the run's own time."""
 
     id: str
     run_id: str
@@ -60,7 +60,8 @@ class Receipt(Spec):
 
 def receipt_of(run_id: str, trace: Trace) -> Receipt:
     state = trace.state
-    done = sorted((task for task in trace.tasks.values() if task.status == "completed"), key=_start_seq)
+    completed = (task for task in trace.tasks.values() if task.status == "completed")
+    done = sorted((task for task in completed if not state.tasks[task.key].given), key=_start_seq)
     agent_of = {task.key: agent for task in done if (agent := task.phases[-1].agent)}
     order = list(dict.fromkeys(agent_of.values()))
     edges = _edges(done, agent_of)

@@ -41,17 +41,24 @@ def is_under_way(run_id: str) -> bool:
     return bool(rows_of("SELECT 1 FROM runs_run WHERE id = %s AND status IN ('queued', 'running')", run_id))
 
 
-def start_run(request: RunRequest, user: User, idempotency_key: str = "") -> Run:
+def start_run(request: RunRequest, user: User, idempotency_key: str = "", *, like: RunSpec | None = None) -> Run:
+    """`like` is a run whose egress policy, and whose earlier answer if it is a follow-up, hold for this one too."""
+
+    def start(**identity: str) -> Run:
+        spec = prepare(request, user)
+        if like:
+            spec = spec.model_copy(update={"egress": [*spec.egress, *like.egress], "earlier": like.earlier})
+        return enqueue(spec, user, metadata=request.metadata, **identity)
+
     if not idempotency_key:
-        return enqueue(prepare(request, user), user, metadata=request.metadata)
+        return start()
     if len(idempotency_key) > LONGEST_KEY:
         raise Refusal(f"An Idempotency-Key has at most {LONGEST_KEY} characters.")
     fingerprint = hashlib.sha256(request.model_dump_json(exclude_unset=True).encode()).hexdigest()
     earlier = Run.objects.filter(started_by=user, idempotency_key=idempotency_key).exclude(idempotency_key="")
     if (run := earlier.first()) is None:
-        identity = {"idempotency_key": idempotency_key, "request_hash": fingerprint}
         try:
-            return enqueue(prepare(request, user), user, metadata=request.metadata, **identity)
+            return start(idempotency_key=idempotency_key, request_hash=fingerprint)
         except IntegrityError:
             run = earlier.get()
     if run.request_hash != fingerprint:

@@ -42,6 +42,9 @@ class TaskMatch(Spec):
     roles: list[Text] = []
     agents: list[Name] = []
 
+    def names(self, agent: str) -> bool:
+        return agent.casefold() in map(str.casefold, self.agents)
+
 
 class Approvals(Spec):
     plan: bool = False

@@ -70,7 +70,7 @@ def _predecessors(agent: AgentSpec, team: TeamSpec, floor: TeamSpec) -> list[Age
 
 
 def _names(task: bool | TaskMatch, agent: AgentSpec) -> bool:
-    return isinstance(task, TaskMatch) and agent.name.casefold() in map(str.casefold, task.agents)
+    return isinstance(task, TaskMatch) and task.names(agent.name)
 
 
 def _stricter_task(team: TeamSpec, floor: TeamSpec) -> bool | TaskMatch:

@@ -86,6 +86,7 @@ def _content_context(request: HttpRequest, approval: Approval, content: AnyConte
         case PlanContent(tasks=tasks):
             return {
                 **_task_list(request, approval, tasks, tasks),
+                "given": [(task.title, content.outputs[task.id]) for task in tasks if task.id in content.outputs],
                 "similar": similar_runs(approval.run.team_name, len(tasks)),
                 "unassigned": any(task.assignee is None for task in tasks),
             }

@@ -24,12 +24,17 @@ class AgentSummary(Spec):
 
 
 class PlanContent(Content):
-    """Only a plan that the coordinator made can be sent back to it."""
+    """Only a plan that the coordinator made can be sent back to it.
+
+    In a fork, the tasks in `reused` do not run, nor do those for which a person gave the `outputs`.
+    """
 
     goal: Text | None
     tasks: list[PlannedTask]
     agents: list[AgentSummary]
     from_coordinator: bool
+    reused: list[str] = []
+    outputs: dict[str, Text] = {}
 
     @property
     def subject(self) -> object:

@@ -9,7 +9,6 @@ from runs.engine.review import rejection, review
 from runs.engine.schemas import object_of
 from runs.engine.seat import Seat
 from runs.engine.step import RunTool, Step
-from teams.policies import TaskMatch
 from teams.spec import AgentSpec
 from teams.tools.catalog import DELEGATION_TOOL
 from teams.tools.types import Arguments, ToolResult
@@ -51,7 +50,7 @@ def delegation_tool(caller: Seat, converse: Callable[[Seat, str, str], Awaitable
 def _is_gated(caller: Seat, target: AgentSpec) -> bool:
     """Where an agent's tasks need approval, so does work that reaches it by delegation."""
     wanted = caller.run.settings.approvals.task
-    return isinstance(wanted, TaskMatch) and target.name.casefold() in map(str.casefold, wanted.agents)
+    return wanted if isinstance(wanted, bool) else wanted.names(target.name)
 
 
 def _refusal(caller: Seat, target: AgentSpec) -> str:

@@ -117,6 +117,7 @@ class TaskFinished(Event):
     """A task that never ran because of another has the error code DEPENDENCY_FAILED."""
 
     type: Literal["task.finished"] = "task.finished"
+    given: bool = False  # By a person, in a fork.
     status: TaskEnding
     output: Text | None = None
     structured: Json = None

@@ -52,7 +52,9 @@ async def inherit(run: ActiveRun) -> None:
         author = run.team.agent(agent)
         structured = read_structured(output, author.output_schema)[0] if author and author.output_schema else None
         run.journal.append(
-            e.TaskFinished(key=task.key, task=task_id, status="completed", output=output, structured=structured)
+            e.TaskFinished(
+                key=task.key, task=task_id, status="completed", output=output, structured=structured, given=True
+            )
         )
     await run.resources.workspace.restore(run.state.files)
 

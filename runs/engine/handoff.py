@@ -14,7 +14,7 @@ SHORT_CIRCUIT = "short-circuit"
 def task_prompt(run: ActiveRun, task: TaskState) -> str:
     spec, route = run.spec, run.state.route
     assert route and run.state.plan
-    if route.mode == "single" and task.id == SHORT_CIRCUIT:
+    if route.mode == "single" and task.id == SHORT_CIRCUIT and not task.spec.depends_on:
         return prompts.sections(prompts.background(spec), task.spec.description)
     parents = [run.state.tasks[parent] for parent in task.spec.depends_on]
     # The coordinator puts what a task needs into its description. Nobody does that for a task list.

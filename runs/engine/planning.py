@@ -31,6 +31,8 @@ async def plan(run: ActiveRun) -> None:
             tasks=made.tasks,
             agents=[run.roster.summary(name) for name in run.roster.names],
             from_coordinator=made.source in ("coordinator", "degraded"),
+            reused=run.spec.fork.reuse if run.spec.fork else [],
+            outputs=run.spec.fork.outputs if run.spec.fork else {},
         )
         approved, decided = approve_or_stop(run, Question(f"{key}/approval", "plan"), content)
         if decided.decision == "approve":

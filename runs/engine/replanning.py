@@ -12,7 +12,7 @@ from runs.engine.approvals import RevisionContent
 from runs.engine.conversation import Conversation
 from runs.engine.coordinator import read_tasks, tasks_schema
 from runs.engine.outcomes import Failed
-from runs.engine.plan import PlanPatch
+from runs.engine.plan import PlannedTask, PlanPatch
 from runs.engine.review import Question, rejection, review
 from runs.engine.run import ActiveRun
 from runs.engine.schemas import object_of
@@ -20,6 +20,8 @@ from runs.engine.seat import Seat
 from runs.engine.state import WAITING, TaskState
 from runs.engine.structured import UnreadableReply, read_json_reply
 from runs.engine.validation import check_plan, title_key, with_ids
+
+SAFEGUARDS = ("verify", "requires", "priority", "role")
 
 
 class Reassignment(Spec):
@@ -74,11 +76,11 @@ async def _propose(run: ActiveRun, failed: TaskState, key: str) -> PlanPatch:
     async with Conversation(seat, prompts.coordinator_prompt(run.roster, prompts.PATCH_FORMAT)) as conversation:
         text = await conversation.say(_report(run, failed, key), schema)
         try:
-            patch = _checked(run, failed, _read_patch(run, text), "first")
+            patch = _checked(run, failed, _read_patch(run, text, f"{key}/first", failed), "first")
         except (Refusal, UnreadableReply) as fault:
             text = await conversation.say(prompts.plan_repair(str(fault)), schema)
             try:
-                patch = _checked(run, failed, _read_patch(run, text), "repaired")
+                patch = _checked(run, failed, _read_patch(run, text, f"{key}/repaired", failed), "repaired")
             except (Refusal, UnreadableReply) as fault:
                 raise Failed("COORDINATOR_PLAN_INVALID", str(fault)) from None
     if not (patch.add or patch.reassign or patch.supersede):
@@ -102,25 +104,43 @@ def _schema(run: ActiveRun) -> dict[str, Any]:
     return {"title": "patch", **fields}
 
 
-def _read_patch(run: ActiveRun, text: str) -> PlanPatch:
+def _read_patch(run: ActiveRun, text: str, key: str, failed: TaskState) -> PlanPatch:
     proposal = Proposal.parse(read_json_reply(text, repair=True, wanted=lambda value: isinstance(value, dict)))
     tasks, faults = read_tasks(proposal.add)
     if faults:
         raise Refusal(issues=faults)
     existing = [task.spec for task in run.state.tasks.values()]
-    added = with_ids(tasks, existing)
+    proposed = run.read_context(key, failed.id, lambda: _ids_under_review(run)) if run.settings.approvals.plan else ""
+    added = with_ids(tasks, existing, reserved=proposed.split())
     # An added task may take over the title of the one that it supersedes.
     old = {title_key(task.title): task.id for task in existing}
     new = old | {title_key(task.title): task.id for task in added}
+    supersede = {
+        old.get(title_key(each.task), each.task): new.get(title_key(each.by), each.by) if each.by else None
+        for each in proposal.supersede
+    }
     return PlanPatch(
         reason=proposal.reason,
-        add=added,
+        add=[_bound_like([each for each in existing if supersede.get(each.id) == task.id], task) for task in added],
         reassign={old.get(title_key(each.task), each.task): each.assignee for each in proposal.reassign},
-        supersede={
-            old.get(title_key(each.task), each.task): new.get(title_key(each.by), each.by) if each.by else None
-            for each in proposal.supersede
-        },
+        supersede=supersede,
     )
+
+
+def _ids_under_review(run: ActiveRun) -> str:
+    revisions = (each for each in run.state.pending_approvals.values() if each.kind == "revision")
+    return " ".join(task.id for each in revisions for task in RevisionContent.model_validate(each.content).patch.add)
+
+
+def _bound_like(replaced: list[PlannedTask], task: PlannedTask) -> PlannedTask:
+    """Judges, requirements and approvals go by these fields, so replacing a task must not shed them."""
+    for name in SAFEGUARDS:
+        default = PlannedTask.model_fields[name].default
+        if values := [value for each in replaced if (value := getattr(each, name)) != default]:
+            if any(value != values[0] for value in values):
+                raise Refusal(f'"{task.title}" replaces tasks that differ in `{name}`. Replace each by its own task.')
+            task = task.model_copy(update={name: values[0]})
+    return task
 
 
 def _checked(run: ActiveRun, failed: TaskState, patch: PlanPatch, moment: str) -> PlanPatch:
@@ -147,6 +167,13 @@ def _rewrites_history(run: ActiveRun, failed: TaskState, patch: PlanPatch) -> It
             yield f'There is no task "{task_id}"'
         elif tasks[task_id].status not in WAITING or tasks[task_id].assigned:
             yield f'"{tasks[task_id].spec.title}" has already started, so it cannot be changed'
+    remaining = {task.id for task in tasks.values() if not task.superseded} | {task.id for task in patch.add}
+    remaining -= patch.supersede.keys()
+    if not remaining:
+        yield "No task would be left"
+    for successor in patch.supersede.values():
+        if successor and successor not in remaining:
+            yield f'"{successor}" cannot take over. Add it as a new task'
     relied_on = {*patch.supersede.values(), *(parent for task in patch.add for parent in task.depends_on)}
     for task in tasks.values():
         if task.id in relied_on and task.id not in patch.supersede and task.status in ("failed", "skipped"):

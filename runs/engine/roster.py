@@ -21,10 +21,7 @@ class Roster:
 
     @cached_property
     def grants(self) -> dict[str, list[Grant]]:
-        return {
-            name: [] if agent.backend else granted_tools(agent, self.team, self._connectors)
-            for name, agent in self.agents.items()
-        }
+        return {name: granted_tools(agent, self.team, self._connectors) for name, agent in self.agents.items()}
 
     @cached_property
     def fit(self) -> Fit:

@@ -45,6 +45,7 @@ class ActiveRun:
         self.toolbox = Toolbox(resources.workspace, resources.connectors)
         self.recording = Recording(resources.source) if spec.replay_of else None
         self.agent_slots: dict[str, asyncio.Semaphore] = {}
+        self.overwriting = asyncio.Lock()
         self.behind_a_failure: set[TaskState] = set()
         self.handing_over = False
         self._in_flight: set[asyncio.Timeout] = set()

@@ -53,6 +53,7 @@ class TaskState:
     error: Failure | None = None
     spend: Spend = field(default_factory=Spend)
     reused: bool = False
+    given: bool = False
     superseded: bool = False
     unmet: int = 0
     dependents: list["TaskState"] = field(default_factory=list, repr=False)
@@ -207,7 +208,7 @@ class RunState:
     def _finish_task(self, event: e.TaskFinished) -> None:
         task = self._touch(event)
         task.status, task.output, task.structured = event.status, event.output, event.structured
-        task.error, task.reused = event.error, event.reused
+        task.error, task.reused, task.given = event.error, event.reused, event.given
         self.tasks_ended += 1
         if event.status == "completed":
             self.memory[result_key(task.assignee, task.id)] = event.output

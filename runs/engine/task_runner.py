@@ -61,10 +61,10 @@ def _start(run: ActiveRun, task: TaskState) -> bool:
 def _needs_approval(wanted: bool | TaskMatch, task: TaskState) -> bool:
     if isinstance(wanted, bool):
         return wanted
-    agent, role = (task.assignee or "").casefold(), (task.spec.role or "").strip().casefold()
+    role = (task.spec.role or "").strip().casefold()
     return (
         task.spec.priority in wanted.priorities
-        or agent in map(str.casefold, wanted.agents)
+        or wanted.names(task.assignee or "")
         or role in (each.strip().casefold() for each in wanted.roles)
     )
 

@@ -14,11 +14,12 @@ from runs.engine.seat import AGENT_TIMEOUT, Seat
 from runs.engine.step import OUTCOME_UNKNOWN, RunTool, Step
 from teams.llm.types import ToolCall
 from teams.tools.grants import waived_tools
-from teams.tools.types import Arguments, Tool, ToolResult
+from teams.tools.types import REPLACES, Arguments, Tool, ToolResult
 
 logger = logging.getLogger(__name__)
 
 CUT_OFF = "Your reply hit the token limit, so this call may be incomplete and did not run. Send a shorter one."
+FILE_CHANGED = "The file changed while this call waited for approval, so it did not run. Read the file again."
 
 
 async def call_tool(seat: Seat, key: str, call: ToolCall, tool: Tool | RunTool | None, cut_off: bool) -> ToolResult:
@@ -54,7 +55,7 @@ async def _take(step: Step, call: ToolCall, tool: Tool | RunTool | None, cut_off
 
 
 async def _act(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:
-    run, note = step.seat.run, ""
+    run, note, shown = step.seat.run, "", {}
     asking = step.question("tool", "approval")
     if tool.name not in waived_tools(run.team, run.resources.connectors):
         asked = run.journal.find(e.ApprovalRequested, asking.key)
@@ -62,6 +63,7 @@ async def _act(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:
         approved, decided = review(run, asking, step.content(arguments, parameters=tool.parameters, preview=preview))
         if decided.decision != "approve":
             return _refuse(step, arguments, f"This call did not run. {rejection(decided, 'it')}")
+        shown = (decided.content or (asked.content if asked else {})).get("preview", {})
         if approved.arguments != arguments:
             arguments = approved.arguments
             note = f"A reviewer edited this call. It ran with {approved.model_dump_json(include={'arguments'})}\n\n"
@@ -69,9 +71,20 @@ async def _act(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:
         refused := step.refused_again(arguments, preview=await _preview(tool, arguments))
     ):
         return step.failed(f"{OUTCOME_UNKNOWN} {rejection(refused, 'running it again')}")
-    finished = await _run(step, tool, arguments)
+    if REPLACES in shown and not run.journal.tool_starts[step.key]:
+        finished = await _overwrite(step, tool, arguments, shown[REPLACES])
+    else:
+        finished = await _run(step, tool, arguments)
     finished.result.output = note + finished.result.output
     return finished
+
+
+async def _overwrite(step: Step, tool: Tool, arguments: Arguments, approved: str) -> e.ToolFinished:
+    """The reviewer agreed to lose one version of the file, and no other."""
+    async with step.seat.run.overwriting:
+        if (await _preview(tool, arguments)).get(REPLACES, approved) != approved:
+            return _refuse(step, arguments, FILE_CHANGED)
+        return await _run(step, tool, arguments)
 
 
 async def _run(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:

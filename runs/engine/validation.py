@@ -24,13 +24,14 @@ def title_key(title: str) -> str:
     return unicodedata.normalize("NFC", title.strip().casefold())
 
 
-def with_ids(tasks: Sequence[TaskSpec], existing: Sequence[PlannedTask] = ()) -> list[PlannedTask]:
+def with_ids(
+    tasks: Sequence[TaskSpec], existing: Sequence[PlannedTask] = (), reserved: Collection[str] = ()
+) -> list[PlannedTask]:
     """Give each task an id, and name dependencies by it. Unknown titles stay, for `check_plan` to report."""
-    taken = {task.id for task in existing} | {title_key(title) for task in tasks for title in task.depends_on}
-    taken -= {title_key(task.title) for task in tasks} - {task.id for task in existing}
-    ids = list(_fresh_ids(tasks, taken))
-    by_title = {title_key(task.title): task.id for task in existing}
-    by_title |= {title_key(task.title): id_ for task, id_ in zip(tasks, ids, strict=True)}
+    titles = [title_key(task.title) for task in tasks]
+    unknown = {title_key(title) for task in tasks for title in task.depends_on}.difference(titles)
+    ids = list(_fresh_ids(tasks, {*unknown, *reserved, *(task.id for task in existing)}))
+    by_title = {title_key(task.title): task.id for task in existing} | dict(zip(titles, ids, strict=True))
     return [
         PlannedTask.model_construct(
             **{**vars(task), "id": id_, "depends_on": tuple(by_title.get(title_key(t), t) for t in task.depends_on)}

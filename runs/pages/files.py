@@ -23,13 +23,13 @@ def view_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
     file = downloads.get_file(run, path)
     text = _start_of(file.hash)
     cut = text is not None and file.size > MOST_SHOWN_BYTES
-    comparable = file.origin == "changed" and text is not None and not cut
+    attached = run.spec.attachments[path] if file.origin == "changed" and text is not None and not cut else None
     context = {
         "run": run,
         "file": file,
         "text": text,
         "cut": cut,
-        "before": _start_of(run.spec.attachments[path]) if comparable else None,
+        "before": _start_of(attached) if attached and blob_store().size(attached) <= MOST_SHOWN_BYTES else None,
         "is_markdown": path.lower().endswith((".md", ".markdown")),
     }
     return render(request, "runs/files/view.html", context)

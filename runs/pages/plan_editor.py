@@ -78,7 +78,7 @@ class Editor:
         if not team:
             raise Refusal("Choose the team that will run the plan.")
         body = RunRequest.parse({"team": team, "plan": plan, "attachments": source.attachments if source else {}})
-        return redirect(start_run(body, user_of(request, OPERATE), submission_key(request.POST)))
+        return redirect(start_run(body, user_of(request, OPERATE), submission_key(request.POST), like=source))
 
     def _save(self, request: HttpRequest, name: str, plan: Plan, *, as_copy: bool) -> HttpResponse:
         if not (team_name := request.POST.get("team")):

@@ -9,6 +9,8 @@ from common.schema import Spec, Text
 Arguments = dict[str, Any]
 
 EVERYTHING = "**"
+# In a preview: the hash of the file that the call overwrites, or "" if there is none.
+REPLACES = "replaces"
 
 
 class ToolResult(Spec):

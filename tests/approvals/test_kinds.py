@@ -122,7 +122,7 @@ def test_an_edited_call_runs_as_edited_and_the_models_retry_needs_a_new_approval
 
     request = edit(any_server.api, original, arguments=polite).raise_for_status().json()
 
-    assert request["content"]["preview"] == {"path": "a.txt", "before": "", "after": "polite"}
+    assert request["content"]["preview"] == {"path": "a.txt", "before": "", "after": "polite", "replaces": ""}
     assert approve(any_server, request)["status"] == "suspended"
     assert "polite" in last_prompt(stub, "coder")
     retry = pending(any_server, request["run"])

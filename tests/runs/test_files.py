@@ -17,6 +17,7 @@ from runs.engine.events import ToolFinished, write_event
 from runs.engine.request import RunSpec
 from runs.files import blob_store, checked_attachments, files_of, store_uploads
 from runs.models import Run, RunEvent, Snapshot
+from runs.pages.files import MOST_SHOWN_BYTES
 from teams.tools.paths import is_safe
 from teams.tools.types import ToolResult
 from tests.support.teams import team
@@ -144,3 +145,11 @@ def test_a_file_is_shown_as_text_with_what_changed(run, viewer):
     assert "&lt;script&gt;alert(1)" in markup and PAGE.decode() not in markup
     assert "<h1>New</h1>" in edited and "Old" in edited
     assert "not text" in viewer.get(f"/runs/{run.id}/view/a.bin").text
+
+
+def test_changes_are_not_shown_against_only_the_start_of_an_attachment(viewer, run):
+    page = f"/runs/{run.id}/view/edited.md"
+    assert "Changes since" in viewer.get(page).text
+    longer = RunSpec(team=team(), attachments=stored({"edited.md": b"# Old\n" * MOST_SHOWN_BYTES}))
+    Snapshot.objects.update(definition=longer.model_dump_json())
+    assert "Changes since" not in viewer.get(page).text

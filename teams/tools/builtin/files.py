@@ -12,7 +12,7 @@ from teams.tools.definition import ToolContext, tool
 from teams.tools.matcher import DOCUMENT_KINDS, SNIFFED_BYTES
 from teams.tools.paths import inside
 from teams.tools.settings import MOST_OUTPUT_BYTES
-from teams.tools.types import ToolError
+from teams.tools.types import REPLACES, ToolError
 
 FilePath = Annotated[str, Field(description="Relative to /workspace, or absolute under it.")]
 
@@ -53,8 +53,8 @@ def file_read(
 
 
 def _preview_write(context: ToolContext, path: str, content: str) -> dict[str, str]:
-    before = context.read(path) if inside(path) in context.workspace.files else b""
-    return _preview(path, before, content.encode())
+    replaced = context.workspace.files.get(inside(path), "")
+    return _preview(path, context.read(path) if replaced else b"", content.encode()) | {REPLACES: replaced}
 
 
 @tool(preset="readwrite", consequential=True, preview=_preview_write)

@@ -80,3 +80,42 @@ async def test_the_plan_stays_whole_when_a_superseded_task_has_a_dependent_that_
     engine.stub.script([says("coordinator", {}, patch), BREAKS, says("", {"status": 400}, when="Task: Hopeless")])
     run = await engine.drive(spec_of(tasks, settings={"recovery": {"mode": "repairable"}, "maxConcurrency": 1}))
     assert check_plan(run.state.live_plan(), run.run.roster).faults == []
+
+
+def replaces(old, new, **fields):
+    return {"add": [task(new, assignee="writer", **fields)], "supersede": [{"task": old, "by": new}]}
+
+
+async def test_a_replacement_faces_the_judges_and_the_approval_of_the_task_that_it_replaces(engine):
+    dissent = says("critic", {"accept": False, "critique": "Wrong."})
+    engine.stub.script([says("coordinator", replaces("Fetch", "Mirror"), {"reason": "No."}), BREAKS, dissent])
+    guarded = task(
+        "Fetch", assignee="writer", priority="critical", verify={"judges": ["critic"], "onDissent": "reject"}
+    )
+    settings = {"recovery": {"mode": "repairable"}, "approvals": {"task": {"priorities": ["critical"]}}}
+    run = await engine.drive(spec_of([guarded], ["writer", "critic"], settings))
+    run = await engine.resume(run, run.decision())
+    assert [request.task for request in run.state.pending_approvals.values()] == ["mirror"]
+    run = await engine.resume(run, run.decision())
+    assert (run.status, run.task("Mirror").error.code) == ("error", "CONSENSUS_REJECTED")
+
+
+@pytest.mark.parametrize("by", ["Fetch", "Fetch again", ""])
+async def test_a_repair_that_leaves_nothing_to_do_the_work_is_no_repair(engine, by):
+    engine.stub.script([says("coordinator", {"supersede": [{"task": "Fetch", "by": by}]}), BREAKS])
+    tasks = [task("Fetch"), task("Other")] if by else [task("Fetch")]
+    run = await engine.drive(spec_of(tasks, settings={"recovery": {"mode": "repairable"}}))
+    assert (run.status, [each.code for each in run.of(e.Warned)]) == ("error", ["PLAN_NOT_REPAIRED"])
+
+
+async def test_two_revisions_that_wait_together_give_their_tasks_different_ids(engine):
+    repairs = says("coordinator", replaces("调研", "重新调研"), replaces("写作", "重新写作"))
+    engine.stub.script([repairs, says("researcher", {"status": 400})])
+    settings = {"recovery": {"mode": "repairable"}, "approvals": {"plan": True}, "maxConcurrency": 1}
+    run = await engine.drive(
+        spec_of([task(title, assignee="researcher") for title in ("调研", "写作")], settings=settings)
+    )
+    run = await engine.resume(run, run.decision())
+    run = await engine.resume(run, run.decision(), run.decision(index=1))
+    assert (run.status, run.statuses["重新调研"], run.statuses["重新写作"]) == ("ok", "completed", "completed")
+    assert (await engine.replay(run)).statuses == run.statuses

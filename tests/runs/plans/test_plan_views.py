@@ -7,9 +7,12 @@ import pytest
 from auditlog.models import LogEntry
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from runs.engine.request import Earlier, RunSpec
 from runs.models import Run, SavedPlan
 from runs.saved_plans import get_plan, revision
+from runs.start import enqueue
 from teams.catalog import get_team, save_team
+from teams.policies import EgressPolicy
 from teams.providers import NewProvider, add_provider
 from teams.spec import TeamSpec
 from tests.support.teams import task, team
@@ -152,3 +155,15 @@ def test_the_list_is_searched_by_name(client):
     for name in ("Weekly", "Daily"):
         client.post("/plans/new", form(name=name))
     assert [row["saved"].name for row in client.get("/plans?q=week").context["plans"]] == ["Weekly"]
+
+
+def test_a_plan_run_from_a_runs_page_keeps_that_runs_egress_policy_and_earlier_answer(client, user_with):
+    policy, earlier = EgressPolicy.parse({"mode": "allowlist", "allowedOrigins": []}), Earlier(goal="Go", answer="Gone")
+    source = enqueue(
+        RunSpec(team=get_team("desk").spec, tasks=[task("A", id="a")], egress=[policy], earlier=earlier),
+        user_with("operator"),
+        task_count=1,
+    )
+    client.post(f"/plans/new?run={source.id}", form(do="run", team=""))
+    started = Run.objects.exclude(pk=source.pk).get().spec
+    assert (started.egress, started.earlier) == ([policy], earlier)

@@ -140,7 +140,12 @@ async def test_a_preview_shows_the_change_without_making_it(bench):
     await bench.attach({"a": "x x"})
     edit = await bench.preview("file_edit", path="./a", old_string="x", new_string="y", replace_all=True)
     assert edit == {"path": "a", "before": "x x", "after": "y y"}
-    assert await bench.preview("file_write", path="b", content="new") == {"path": "b", "before": "", "after": "new"}
+    assert await bench.preview("file_write", path="b", content="new") == {
+        "path": "b",
+        "before": "",
+        "after": "new",
+        "replaces": "",
+    }
     assert await bench.preview("file_write", path="../b", content="new") == {}
     assert await bench.preview("bash", command="ls") == {"command": "ls"}
     assert bench.content("a") == b"x x"
