@@ -95,8 +95,8 @@ def compare(request: HttpRequest, run_id: str, other_id: str) -> HttpResponse:
     chosen = f"task {request.GET.get('task', '').casefold()}"
     chosen_page = next((index // PAIRS_PER_PAGE + 1 for index, pair in enumerate(listed) if pair.key == chosen), 1)
     page = Paginator(listed, PAIRS_PER_PAGE).get_page(request.GET.get("page", chosen_page))
-    context |= {"page": page, "chosen": chosen, "all": len(pairs), "different": len(different)}
-    return render(request, "runs/viewer/compare.html", context)
+    listing = {"page": page, "chosen": chosen, "all": len(pairs), "different": len(different)}
+    return render(request, "runs/viewer/compare.html", context | listing)
 
 
 def compare_part(request: HttpRequest, run_id: str, other_id: str) -> HttpResponse:

@@ -132,12 +132,20 @@
       (arrange(order, TWO_LINES, room).height * READABLE_SCALE <= room.height && long() ? TWO_LINES : LOOKS.at(-1));
   }
 
+  // Edges are easier to follow between slim cards that stand apart, where that costs no size.
+  function spaced(order, look, room) {
+    if (look.name !== "slim" || order.boxes.some((box) => box.label)) return look;
+    const airy = { ...look, gap: 20, rowGap: 24 };
+    const [tight, loose] = [look, airy].map((each) => arrange(order, each, room));
+    return loose.scale >= Math.min(1, tight.scale) && loose.height * READABLE_SCALE <= room.height ? airy : look;
+  }
+
   // Writes each box's place and each edge's path into `order`. `opened` holds the reader's choice for a group;
   // without one, the groups of a small graph are open.
   function layOutGraph(order, opened, room) {
     if (!order.boxes.length) return { look: FULL, width: 0, height: 0 };
     for (const box of order.boxes) box.open = Boolean(box.label) && (opened.get(box.id) ?? order.small);
-    const look = lookFor(order, room);
+    const look = spaced(order, lookFor(order, room), room);
     const { width, height } = arrange(order, look, room);
     for (const edge of order.edges) edge.path = pathOf(edge, look);
     return { look, width, height };

@@ -15,7 +15,11 @@
     #clockOffset = 0;
 
     apply(update) {
-      for (const { phases, ...fields } of update.spans) Object.assign(this.spans.get(fields.id) ?? this.#add(fields), fields, { phases: read(phases) });
+      for (const { phases, ...fields } of update.spans) {
+        const span = Object.assign(this.spans.get(fields.id) ?? this.#add(fields), fields, { phases: read(phases) });
+        if (span.tokens === undefined) continue;
+        for (let each = span; each; each = each.above) each.lastSpentSeq = Math.max(each.lastSpentSeq, span.endSeq);
+      }
       for (const [time, type] of update.events) {
         this.times.push(time);
         this.types.push(type);
@@ -25,7 +29,7 @@
 
     #add({ id, kind, parent }) {
       const above = this.spans.get(parent);
-      const span = { children: [], above, depth: above ? above.depth + 1 : 0, waits: WAITS.has(kind) };
+      const span = { children: [], above, depth: above ? above.depth + 1 : 0, waits: WAITS.has(kind), lastSpentSeq: 0 };
       span.task = kind === "task" ? span : above?.task;
       this.spans.set(id, span);
       above?.children.push(span);
@@ -87,9 +91,9 @@
       return [this.times[span.phases[index].seq], next?.seq <= seq ? this.times[next.seq] : time];
     }
 
-    // Kept with the span, because each frame asks for all of them and those of an ended span stay the same.
+    // Kept with the span, because each frame asks for all of them and few of them change.
     totals(span, moment) {
-      const seq = Math.min(moment.seq, span.endSeq ?? Infinity);
+      const seq = Math.min(moment.seq, span.lastSpentSeq);
       if (span.totals?.seq === seq) return span.totals;
       const own = span.tokens !== undefined && span.endSeq <= seq;
       const sum = { seq, tokens: own ? span.tokens : 0, cost: own ? (span.cost ?? null) : 0, estimated: own && Boolean(span.estimated) };
