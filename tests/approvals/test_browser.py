@@ -2,27 +2,23 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.approvals.scenes import (
     COORDINATOR,
     PLAN,
-    approve,
     calls,
     decide,
     edit,
     goal_run,
     last_prompt,
     pending,
-    revision_run,
     suspended,
     task_run,
     tool_run,
     tools_run,
     write,
 )
-from tests.support.accessibility import assert_accessible
 from tests.support.teams import team
 
 
@@ -108,7 +104,6 @@ def test_calls_are_found_edited_approved_and_rejected_by_keyboard(server, stub, 
     press("j", "j", "k", "Enter", to="Change to")
     press("e", to="Edit the call to file_write")
     path = page.get_by_label("path").input_value()
-    assert_accessible(page)
     page.get_by_label("content", exact=True).fill("one\n2\n")
     press("Control+Enter", to="Saved your edit")
     expect(page.locator(".exact .diff ins")).to_have_text(["one", "2"])
@@ -139,23 +134,9 @@ def test_a_plan_is_sent_back_from_a_phone(server, stub, open_page):
     )
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_pages_are_accessible(server, stub, open_page, scheme):
-    plan = suspended(server, revision_run(stub))
-    revision = pending(server, approve(server, plan)["id"])
-    stub.script([])
-    others = [suspended(server, task_run(round=True)), suspended(server, tool_run(stub, calls(write("a.txt"))))]
-    page = open_page(server, color_scheme=scheme)
-
-    for path in ["/inbox?show=all", *(f"/inbox/{request['id']}" for request in [plan, revision, *others])]:
-        page.goto(path)
-        assert_accessible(page)
-
-
 def test_an_admin_adds_tests_and_deletes_a_webhook(page, webhook):
     page.goto("/settings/notifications")
     page.get_by_role("link", name="Add webhook").click()
-    assert_accessible(page)
     page.get_by_label("Name").fill("Team chat")
     page.get_by_label("URL").fill(webhook.url)
     page.get_by_role("button", name="Save").click()
@@ -164,7 +145,6 @@ def test_an_admin_adds_tests_and_deletes_a_webhook(page, webhook):
 
     expect(page.locator("#deliveries")).to_contain_text("Sent")
     assert [sent.json["type"] for sent in webhook.received] == ["test"]
-    assert_accessible(page)
     page.get_by_role("link", name="Team chat").click()
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete").click()

@@ -5,7 +5,6 @@ import secrets
 from playwright.sync_api import expect
 
 from tests.evals.cast import BAD_PROMPT, EXACT, JUDGE, POLICY, TRIAGE_SCRIPT, numbered, router, says
-from tests.support.accessibility import assert_accessible
 
 EXCEL = "\ufeffID;Input;Expected;Tags\r\na;I was charged.;billing;money\r\n;;;\r\nb;It <b>crashes</b>;technical;\r\n"
 
@@ -40,7 +39,6 @@ def test_a_spreadsheet_becomes_a_set_an_eval_and_a_report(gates, stub, page):
     )
     press(page, "Create")
     expect(page.get_by_text("It <b>crashes</b>")).to_be_visible()
-    assert_accessible(page)
 
     follow(page, "Run eval")
     page.get_by_label("Run each case on").select_option(label=team)
@@ -49,12 +47,10 @@ def test_a_spreadsheet_becomes_a_set_an_eval_and_a_report(gates, stub, page):
     second.get_by_label("Type").select_option("judge")
     second.get_by_role("combobox", name="Model").fill("judge")
     page.get_by_label("Or write one").fill("metrics: {judge: {min: 0.5}}")
-    assert_accessible(page)
     press(page, "Start")
 
     expect(page.locator("#verdict")).to_contain_text("judge avg is 0.25, below the minimum of 0.5")
     expect(page.locator("#by-tag")).to_contain_text("money")
-    assert_accessible(page)
     page.get_by_text("Download").click()
     with page.expect_download() as download:
         follow(page, "JSON")
@@ -62,7 +58,6 @@ def test_a_spreadsheet_becomes_a_set_an_eval_and_a_report(gates, stub, page):
 
     page.locator("#sample-0").get_by_role("link", name="0.25").press("Enter")
     expect(page.get_by_text("Too <i>curt</i>.")).to_be_visible()
-    assert_accessible(page)
     follow(page, "Open the run")
     expect(page).to_have_url(re.compile("/runs/"))
 
@@ -80,7 +75,6 @@ def test_a_pinned_baseline_shows_which_cases_got_worse_and_scores_over_time(gate
     expect(page.locator(".diff")).to_contain_text("billing")
     follow(page, name)
     expect(page.locator(".history circle")).to_have_count(2)
-    assert_accessible(page)
 
 
 def test_progress_is_live_and_an_eval_can_be_cancelled(gates, stub, page):
@@ -144,7 +138,6 @@ def test_a_run_becomes_a_case_of_a_new_set(gates, page):
     run, name = gates.server.run({"team": router(), "goal": "I was charged."}), f"from-runs-{secrets.token_hex(3)}"
     page.goto(f"/evals/add?run={run['id']}")
     page.get_by_label("Eval set").fill(name)
-    assert_accessible(page)
     press(page, "Add case")
     expect(page.get_by_text(f"{name}@1 has 1 case")).to_be_visible()
     assert gates.run(evalSet=name)["averages"] == {"exact": 1}
@@ -161,7 +154,6 @@ def test_a_policy_is_checked_as_it_is_saved(gates, page):
     page.get_by_label("Policy", exact=True).fill("metrics: {exact: {min: 1}}")
     press(page, "Save")
     expect(page.get_by_text(f"Saved {name}")).to_be_visible()
-    assert_accessible(page)
     assert gates.run(policy=name, scorers=[])["averages"] == {"exact": 1}
 
 

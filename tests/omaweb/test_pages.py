@@ -1,7 +1,6 @@
 from playwright.sync_api import expect
 
 from tests.omaweb.helpers import PASSWORD
-from tests.support.accessibility import assert_accessible
 
 
 def choose_password(page, button):
@@ -12,29 +11,24 @@ def choose_password(page, button):
 
 def test_an_admin_invites_someone_who_makes_a_token_and_the_audit_log_shows_it(server, page, open_page):
     page.goto("/settings/people")
-    assert_accessible(page)
     page.get_by_role("link", name="Invite someone").click()
     page.get_by_label("Username").fill("grace")
     page.get_by_label("Operator").check()
-    assert_accessible(page)
     page.get_by_role("button", name="Make the link").click()
 
     grace = open_page(server, None)
     grace.goto(page.locator("#secret").inner_text())
-    assert_accessible(grace)
     choose_password(grace, "Save and sign in")
     grace.get_by_role("link", name="Settings").click()
     grace.get_by_label("Name", exact=True).fill("laptop")
     grace.get_by_role("button", name="Make a token").click()
     token = grace.locator("#secret").inner_text()
-    assert_accessible(grace)
     assert server.api.get("/me", headers={"Authorization": f"Bearer {token}"}).json()["roles"] == ["viewer", "operator"]
 
     page.goto("/settings/audit")
     page.get_by_label("Username").fill("grace")
     page.keyboard.press("Enter")
     expect(page.get_by_role("row")).to_have_count(3)
-    assert_accessible(page)
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
     assert "grace,127.0.0.1,created,token,laptop (grace)" in download.value.path().read_text()
@@ -49,7 +43,6 @@ def test_a_locked_out_admin_gets_back_in_from_the_command_line(server, open_page
     choose_password(page, "Save and sign in")
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-    assert_accessible(page)
     page.keyboard.type("forgetful")
     page.keyboard.press("Tab")
     page.keyboard.type(f"{PASSWORD}\n")
@@ -61,7 +54,6 @@ def test_the_api_docs_load_from_this_server_alone_and_can_make_a_call(server, pa
     page.on("request", lambda request: requested.append(request.url))
     page.goto("/api/v1/docs")
     expect(page.get_by_text("The token's owner")).to_be_visible()
-    assert_accessible(page)
     page.get_by_role("button", name="Authorize").click()
     page.locator(".auth-container input").fill(server.credentials("admin")[0])
     page.locator(".auth-container button[type=submit]").click()

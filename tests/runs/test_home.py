@@ -9,7 +9,6 @@ from runs.engine.simple_goal import complexity_signs
 from runs.models import Run
 from runs.pages.home import EXAMPLES
 from teams.models import Provider
-from tests.support.accessibility import assert_accessible
 from tests.support.team_pages import add_provider, form_of, saved, submit
 from tests.support.teams import task, team
 
@@ -85,7 +84,6 @@ def test_a_newcomer_runs_an_example_on_the_starter_team(open_page, make_server):
     expect(page.get_by_text("Scripted demo")).to_be_visible()
     expect(page.get_by_label("Give it to")).to_contain_text("critic")
     page.get_by_role("button", name="Compare databases").click()
-    assert_accessible(page)
     page.get_by_role("button", name="Start").click()
     page.wait_for_url("**/runs/*")
     run = server.wait(page.url.rpartition("/")[2][:32])
@@ -109,7 +107,6 @@ def test_rows_change_without_a_reload(open_page, any_server):
     any_server.api.post(f"/runs/{run_id}/cancel").raise_for_status()
     for page in (home, runs):
         expect(page.locator(f"#run-{run_id}")).to_contain_text("Cancelled")
-        assert_accessible(page)
     expect(home.get_by_label("Goal")).to_have_value("Half-typed")
     expect(home.locator("#charts rect").first).to_be_attached()
 

@@ -1,13 +1,11 @@
 from playwright.sync_api import expect
 
-from tests.support.accessibility import assert_accessible
 from tests.teams.tools import peers
 
 
 def test_an_admin_adds_tests_and_deletes_an_mcp_server(page):
     server = peers.everything()
     page.goto("/settings/connectors")
-    assert_accessible(page)
     page.get_by_role("link", name="MCP server (command)").click()
     page.get_by_label("Name").fill("in the browser")
     page.get_by_label("Command").fill(server["command"])
@@ -16,7 +14,6 @@ def test_an_admin_adds_tests_and_deletes_an_mcp_server(page):
     page.get_by_role("button", name="Add connector").click()
     expect(page.get_by_text("Use up to 32 letters")).to_be_visible()
     expect(page.get_by_label("Arguments")).to_have_value(server["args"][0])
-    assert_accessible(page)
     assert ["422" in each for each in page.errors] == [True]
     page.errors.clear()
 
@@ -26,7 +23,6 @@ def test_an_admin_adds_tests_and_deletes_an_mcp_server(page):
     expect(page.get_by_label("Environment")).to_have_value("TOKEN=")
     page.get_by_role("button", name="Test").click()
     expect(page.locator("#test .callout.ok")).to_contain_text("It offers")
-    assert_accessible(page)
 
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete").click()

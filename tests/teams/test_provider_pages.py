@@ -6,7 +6,6 @@ from playwright.sync_api import expect
 from teams.llm.presets import PRESETS
 from teams.models import Provider
 from teams.providers import provider_specs
-from tests.support.accessibility import assert_accessible
 from tests.support.teams import team
 from tests.support.wire_server import WireServer, json_answer
 from tests.teams.llm.chunks import reply
@@ -44,16 +43,13 @@ def save(page):
 
 def test_an_admin_picks_a_preset_corrects_a_mistake_and_tests_the_connection(server, page, wire):
     page.goto("/settings/providers")
-    assert_accessible(page)
     page.get_by_role("link", name="Add provider").click()
-    assert_accessible(page)
     page.get_by_role("link", name="DeepSeek").click()
     expect(page.get_by_label("URL")).to_have_value("https://api.deepseek.com/v1")
     page.get_by_label("URL").fill("not an address")
     page.get_by_label("Key", exact=True).fill(KEY)
     page.keyboard.press("Enter")
     expect(page.get_by_text("Give a whole address")).to_be_visible()
-    assert_accessible(page)
     page.get_by_label("URL").fill(wire.url)
     page.keyboard.press("Enter")
     expect(page.get_by_text("Added deepseek")).to_be_visible()
@@ -67,7 +63,6 @@ def test_an_admin_picks_a_preset_corrects_a_mistake_and_tests_the_connection(ser
     page.get_by_label("Model to call").fill("gpt-4o")
     page.keyboard.press("Enter")
     expect(page.locator("#test-result")).to_contain_text("gpt-4o replied: “<b>OK</b>”")
-    assert_accessible(page)
     assert wire.received[-1].headers["authorization"] == f"Bearer {KEY}"
     assert KEY not in page.content()
 

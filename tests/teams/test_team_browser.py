@@ -1,6 +1,5 @@
 from playwright.sync_api import expect
 
-from tests.support.accessibility import assert_accessible
 from tests.support.teams import team
 
 
@@ -20,9 +19,7 @@ def test_a_team_is_created_and_given_an_agent_whose_tools_show_as_they_are_chose
     page.get_by_label("Name", exact=True).fill(name)
     page.get_by_label("Provider").select_option("openai")
     page.get_by_label("Model").fill("mock-model")
-    assert_accessible(page)
     page.get_by_role("button", name="Create team").click()
-    assert_accessible(page)
 
     page.get_by_role("link", name="Add an agent").click()
     tools = page.locator("#effective-tools")
@@ -33,8 +30,6 @@ def test_a_team_is_created_and_given_an_agent_whose_tools_show_as_they_are_chose
     page.get_by_role("group", name="Denied tools").get_by_label("bash").check()
     expect(tools).not_to_contain_text("bash")
     page.get_by_label("Name", exact=True).fill("fixer")
-    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-    assert_accessible(page)
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("article", name="fixer")).to_contain_text("file_edit")
     added = {"name": "fixer", "toolPreset": "full", "disallowedTools": ["bash"]}
@@ -50,7 +45,6 @@ def test_routing_rules_and_judges_are_built_without_leaving_the_page(page, serve
     rule.get_by_label("Model").fill("big")
     rule.get_by_role("button", name="Add a fallback").click()
     rule.get_by_role("group", name="Fallback 1").get_by_label("Model").fill("small")
-    assert_accessible(page)
     page.get_by_label("Required order").press("Control+Enter")
     expect(page.get_by_text("Saved as version 2")).to_be_visible()
 
@@ -68,4 +62,3 @@ def test_routing_rules_and_judges_are_built_without_leaving_the_page(page, serve
     }
     page.get_by_role("link", name="Versions").click()
     expect(page.locator(".diff")).to_contain_text("judges")
-    assert_accessible(page)

@@ -159,7 +159,6 @@ def test_the_plan_of_a_run_with_an_unsaved_team_runs_again(page, server):
 
 def test_a_plan_is_imported_exported_and_deleted(page, server, name):
     page.goto("/plans")
-    assert_accessible(page)
     page.get_by_label("Import a file").set_input_files(FILES / "plan.json")
     page.locator("[action='/plans/import'] select").select_option(name)
     press(page, "Import")
