@@ -1,5 +1,6 @@
 """Starting, cancelling, scoring again and pinning. All that can be refused is refused here, before anything runs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -23,6 +24,7 @@ from runs.saved_plans import get_plan
 from runs.start import prepare
 from teams.llm.prices import price_of
 from teams.model_uses import model_uses
+from teams.policies import EgressPolicy
 from teams.providers import provider_specs
 
 
@@ -32,10 +34,12 @@ def get_gate(gate_id: str) -> Gate:
     raise NotFound(f"There is no gate with the id {gate_id}.")
 
 
-def start_gate(request: GateRequest, user: User) -> Gate:
+def start_gate(request: GateRequest, user: User, egress: Sequence[EgressPolicy] = ()) -> Gate:
+    """`egress` binds its runs too, when it repeats an eval that had such policies."""
     require(user, OPERATE, "run evals")
     version = get_version(request.eval_set)
     run = _run_spec(request, user)
+    run.egress += [policy for policy in egress if policy not in run.egress]
     plan_name = request.plan if isinstance(request.plan, str) else None
     scoring = _scoring(request, run)
     with write_transaction():
@@ -118,7 +122,7 @@ def _scoring(request: ScoringRequest, run: RunSpec) -> dict[str, Any]:
     scorers = [scorer.model_copy(deep=True) for scorer in policy.all_scorers(request.scorers)]
     if not scorers:
         raise Refusal("Add a scorer, or name one under the policy's `metrics`.")
-    policy.rules([scorer.ref for scorer in scorers])
+    _refuse_mismatches(policy, request.scorers, scorers)
     _complete_judges(scorers, run, request.budget)
     chosen = request.scorers if policy_name else policy.with_own_scorers(request.scorers)
     return {
@@ -129,6 +133,17 @@ def _scoring(request: ScoringRequest, run: RunSpec) -> dict[str, Any]:
         "baseline_decides": bool(request.baseline or policy.baseline),
         "budget": request.budget,
     }
+
+
+def _refuse_mismatches(policy: Policy, given: list[Scorer], scorers: list[Scorer]) -> None:
+    names = [scorer.name for scorer in scorers]
+    for rule in policy.rules([scorer.ref for scorer in scorers]):
+        if rule.scorer not in names:
+            raise Refusal(f"The policy has a threshold for {rule.scorer}, but the scorers are {', '.join(names)}.")
+    own = {scorer.name: scorer.model_dump() for scorer in policy.scorers}
+    for scorer in given:
+        if own.get(scorer.name, scorer.model_dump()) != scorer.model_dump():
+            raise Refusal(f"The policy sets up {scorer.name} in another way. Remove or rename the one that you gave.")
 
 
 def _complete_judges(scorers: list[Scorer], run: RunSpec, budget: Budget) -> None:

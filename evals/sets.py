@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import PurePath
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import connection
@@ -59,6 +60,7 @@ def save_set(header: SetHeader, cases: Sequence[CaseSpec], user: User) -> SetVer
         eval_set = EvalSet.objects.select_for_update().get_or_create(name=header.name)[0]
         version = eval_set.versions.filter(version=header.version).first()
         if version and version.header == header and _holds(version, definitions):
+            _make_latest(version)
             return version
         if version and version.used:
             raise Conflict(f"An eval has used {version}, so it cannot change. Give this one another version.")
@@ -83,7 +85,7 @@ def create_set(name: str, user: User) -> SetVersion:
 
 
 def import_set(filename: str, data: bytes, user: User, name: str = "", version: str = "") -> SetVersion:
-    """A file that names no version becomes the next one, unless it holds just what the latest does."""
+    """A file that names no version becomes the next one, unless some version holds just what it does."""
     require(user, OPERATE, "change eval sets")
     given = {key: value for key, value in {"name": name, "version": version}.items() if value}
     fields = {"name": PurePath(filename).stem, **read_set_file(filename, data), **given}
@@ -91,12 +93,21 @@ def import_set(filename: str, data: bytes, user: User, name: str = "", version: 
     header = spec.model_dump(include=SetHeader.model_fields.keys() & fields.keys())
     with write_transaction():
         eval_set = EvalSet.objects.select_for_update().filter(name=spec.name).first()
-        if eval_set and "version" not in header:
-            latest = version_of(eval_set)
-            header = latest.header.model_dump() | header
-            if SetHeader.parse(header) != latest.header or not _holds(latest, map(_definition, spec.cases)):
-                header["version"] = _next_label(latest)
-        return save_set(SetHeader.parse({"version": FIRST_VERSION, **header}), spec.cases, user)
+        header = _completed(header, eval_set, spec.cases) if eval_set else {"version": FIRST_VERSION, **header}
+        return save_set(SetHeader.parse(header), spec.cases, user)
+
+
+def _completed(header: dict[str, Any], eval_set: EvalSet, cases: Sequence[CaseSpec]) -> dict[str, Any]:
+    """What a file leaves out stays as it was. Branches upload their files in turn, and each keeps its version."""
+    latest = version_of(eval_set)
+    if "version" in header:
+        return (eval_set.versions.filter(version=header["version"]).first() or latest).header.model_dump() | header
+    definitions = list(map(_definition, cases))
+    for version in [latest, *eval_set.versions.filter(case_count=len(cases)).exclude(pk=latest.pk).order_by("-pk")]:
+        stored = version.header.model_dump()
+        if SetHeader.parse(stored | header) == version.header and _holds(version, definitions):
+            return stored
+    return latest.header.model_dump() | header | {"version": _next_label(latest)}
 
 
 def save_case(eval_set: EvalSet, case: CaseSpec, user: User, replacing: str | None = None) -> SetVersion:

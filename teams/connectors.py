@@ -32,7 +32,7 @@ def get_connector(name: str) -> ConnectorSpec:
 
 def add_connector(entered: ConnectorSettings, user: User) -> Probe | None:
     """An MCP server is tested too, because teams can be granted only the tools that it has shown."""
-    require(user, ADMINISTER, "to add a connector")
+    require(user, ADMINISTER, "add a connector")
     with write_transaction():
         if Connector.objects.filter(name__iexact=entered.name).exists():
             raise Conflict(f"There is already a connector called {entered.name}.")
@@ -42,7 +42,7 @@ def add_connector(entered: ConnectorSettings, user: User) -> Probe | None:
 
 
 def change_connector(name: str, entered: ConnectorSettings, user: User) -> Probe | None:
-    require(user, ADMINISTER, "to change a connector")
+    require(user, ADMINISTER, "change a connector")
     with write_transaction():
         old = get_connector(name)
         if (entered.name, entered.kind) != (old.name, old.kind):
@@ -53,14 +53,14 @@ def change_connector(name: str, entered: ConnectorSettings, user: User) -> Probe
 
 
 def delete_connector(name: str, user: User) -> None:
-    require(user, ADMINISTER, "to delete a connector")
+    require(user, ADMINISTER, "delete a connector")
     with write_transaction():
         Connector.objects.get(name=get_connector(name).name).delete()
 
 
 def try_connector(name: str, user: User) -> Probe:
     """Remembers the tools that an MCP server offers. A failure leaves the last list as it was."""
-    require(user, ADMINISTER, "to test a connector")
+    require(user, ADMINISTER, "test a connector")
     connector = get_connector(name)
     result = asyncio.run_coroutine_threadsafe(probe(connector, server_policies()), process_loop()).result()
     if not (result.ok and connector.is_mcp):

@@ -121,8 +121,8 @@ def teams_using(name: str) -> list[str]:
 
 
 def _other_keys_cleared(changes: ProviderChanges) -> dict[str, Any]:
-    """A provider has one source of keys, so naming a new one replaces the old."""
-    has_new_source = changes.api_key or changes.api_key_env or changes.aws_credential_chain
+    """A provider has one source of keys, so naming a new one, or none, replaces the old."""
+    has_new_source = changes.api_key is not None or changes.api_key_env or changes.aws_credential_chain
     return {"apiKeyEnv": None, "awsCredentialChain": False} if has_new_source else {}
 
 

@@ -16,6 +16,7 @@ from evals.formats.sets import CaseSpec
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_ROWS = 20
+NO_HEADER = "No column is called `input`. Add a header row, such as: id,input,expected,tags"
 # A field's own name wins; a synonym counts only where that column is absent.
 SYNONYMS = {
     "id": ("case_id",),
@@ -86,21 +87,31 @@ def _rows(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Row]:
 
 
 def _header(text: str) -> tuple[str, int, list[str]]:
-    """The first row that names an input column, by whichever delimiter gives it the most columns."""
-    found = []
+    """The row that names the most fields, by whichever delimiter gives it the most columns."""
+    rows = []
     for delimiter in DELIMITERS:
         with suppress(Refusal):
             for line, cells in islice(_rows(text, delimiter, strict=False), HEADER_WITHIN_ROWS):
-                if "input" in _fields(cells):
-                    found.append((delimiter, line, cells))
-                    break
+                rows.append((delimiter, line, cells))
+    found = [row for row in rows if "input" in _fields(row[2])]
     if not found:
-        raise Refusal("No column is called `input`. Add a header row, such as: id,input,expected,tags")
-    delimiter, line, cells = min(found, key=lambda each: (each[1], -len(each[2])))
+        raise Refusal(NO_HEADER)
+    delimiter, line, cells = min(found, key=lambda row: (-len(_fields(row[2])), row[1], -len(row[2])))
+    _refuse_doubtful_header(line, cells, [(at, above) for by, at, above in rows if by == delimiter and at < line])
     if repeated := [name for name, count in Counter(map(_key, cells)).items() if name and count > 1]:
         raise Refusal(f"line {line}: Two columns are called {repeated[0]}.")
     # Lines of a one-column file hold commas unquoted, so they are split by a character that text lacks.
     return delimiter if len(cells) > 1 else "\x1f", line, cells
+
+
+def _refuse_doubtful_header(line: int, cells: list[str], above: list[Row]) -> None:
+    """A title or a case can hold a word such as "question" too."""
+    plain = "input" in map(_key, cells)
+    for other_line, other in above:
+        if "input" in _fields(other) and (not plain or "input" in map(_key, other)):
+            raise Refusal(f"Both line {other_line} and line {line} could be the header. Remove the rows above it.")
+        if not plain and len(_fields(cells)) == 1 and sum(map(bool, other)) >= sum(map(bool, cells)) > 1:
+            raise Refusal(NO_HEADER)
 
 
 def _key(heading: str) -> str:
@@ -123,7 +134,7 @@ def _case(header: list[str], fields: dict[str, int], cells: list[str]) -> dict[s
         if value := values.pop(at, ""):
             is_json = field == "metadata" or _key(header[at]).endswith("_json")
             case[field] = read_json(value) if is_json else read_tags(value) if field == "tags" else value
-    others = {header[at]: value for at, value in values.items() if header[at]}
+    others = {header[at] or f"column {at + 1}": value for at, value in values.items()}
     if others and isinstance(case.setdefault("metadata", {}), dict):
         case["metadata"] |= others
     return case

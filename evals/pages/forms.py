@@ -5,10 +5,10 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse
-from pydantic.alias_generators import to_snake
 
 from common.documents import read_json
 from common.errors import Issue, Refusal
+from common.forms import show_refusal
 from common.templatetags.ui import pretty_json
 from evals.formats.case_tables import read_tags, write_tags
 from evals.formats.sets import CaseSpec
@@ -34,9 +34,7 @@ class EvalForm(forms.Form):
         try:
             return act() if self.is_valid() else None
         except Refusal as refusal:
-            for issue in refusal.issues[:20] or [Issue(refusal.message)]:
-                field = to_snake(issue.path.partition(".")[0])
-                self.add_error(*((field, issue.message) if field in self.fields else (None, str(issue))))
+            show_refusal(self, refusal)
             return None
 
     @property

@@ -18,7 +18,7 @@ from evals.scorers.catalog import describe, scorer_types
 from runs.models import SavedPlan
 from teams.forms.containers import ACTION, Choice, Group, Repeat
 from teams.forms.derive import group_of
-from teams.forms.inputs import Prose
+from teams.forms.inputs import Line, Prose
 from teams.forms.options import known_models
 from teams.forms.sheet import Shape, Sheet
 from teams.forms.wording import Wording
@@ -156,5 +156,10 @@ def _settings_of(kind: type[Scorer]) -> Group:
     for name, field in sorted(kind.model_fields.items(), key=lambda each: each[0] in Scorer.model_fields):
         part = group.parts[to_camel(name)]
         wording = part.wording._replace(label=field.title or part.wording.label)
-        parts[to_camel(name)] = Prose(wording, "") if name.endswith("prompt") else replace(part, wording=wording)
+        # Spaces count in these, and a one-line input would trim them.
+        verbatim = type(part) is Line and name.endswith(("prompt", "pattern", "value"))
+        blank = group.defaults[to_camel(name)]
+        parts[to_camel(name)] = (
+            Prose(wording, blank, field.is_required()) if verbatim else replace(part, wording=wording)
+        )
     return replace(group, parts=parts)

@@ -14,15 +14,21 @@ from evals.progress import spec_of
 def start_gate(request: HttpRequest, key: int) -> HttpResponse:
     """The form starts from the eval that `?like=` names, or from the set's last one."""
     user, version = user_of(request, OPERATE), version_at(request, key)
+    again = None
     if "like" in request.GET:
         like = gates.get_gate(request.GET["like"])
-        form = GateForm(request, version, spec_of(like.id), repeats=like.repeats, tags=spec_of(like.id).tags)
+        again = spec_of(like.id)
+        form = GateForm(request, version, again, repeats=like.repeats, tags=again.tags)
     else:
         last = version.eval_set.gates.order_by("-pk").first()
         form = GateForm(request, version, spec_of(last.id) if last else None)
 
     def start() -> HttpResponse:
-        return redirect(gates.start_gate(GateRequest.parse({**form.body(), "evalSet": str(version)}), user))
+        body = {**form.body(), "evalSet": str(version)}
+        earlier = again.run if again and again.run.team.name == body["team"] else None
+        if earlier:
+            body["options"] = next(iter(earlier.overrides), None)
+        return redirect(gates.start_gate(GateRequest.parse(body), user, egress=earlier.egress if earlier else ()))
 
     context = {"form": form, "version": version}
     return form.submit(start) or render(request, "evals/start.html", context, status=form.status)

@@ -100,9 +100,7 @@ class ModelJudge(Panel):
         if self.verdict_schema:
             shape += f"\nIt must also fit this JSON Schema: {as_text(self.verdict_schema)}"
         votes = await self.votes(subject, self.judge_prompt or CORRECTNESS, shape, self.verdict_schema)
-        if all(vote.passed is None for vote in votes):
-            return self.mean_of(votes)
-        passes = sum(bool(vote.passed) and not exceeds(self.pass_score, vote.score) for vote in votes)
+        passes = sum(vote.passed is not False and not exceeds(self.pass_score, vote.score) for vote in votes)
         return self.mean_of(votes, passes >= (self.quorum or (len(votes) + 1) // 2))
 
 

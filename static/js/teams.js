@@ -15,7 +15,7 @@
     document.getElementById("models").replaceChildren(...offered.map((name) => new Option(name)));
     // Only a suggestion is replaced, never a name that somebody typed.
     const suggested = !model.value || Object.values(models).flat().includes(model.value);
-    if (replace && model.required && suggested) model.value = offered[0] ?? "";
+    if (replace && model.required && suggested) model.value = offered.length === 1 ? offered[0] : "";
   }
 
   if (models) suggestModels(document.getElementById("id_provider").form.elements, false);

@@ -27,7 +27,7 @@ def shape_at(spec: type[Spec], path: str) -> Shape:
 def group_of(spec: type[Spec], wording: Wording) -> Group:
     parts, defaults = {}, {}
     for name, field in spec.model_fields.items():
-        default = None if field.is_required() else to_jsonable_python(field.default)
+        default = None if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True))
         defaults[to_camel(name)] = default
         parts[to_camel(name)] = _shape(field.annotation, wording_of(spec, name), default, field.is_required())
     return Group(wording, spec, parts, defaults)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from common.errors import Conflict, Forbidden, Issue, Refusal, summarise
 from common.schema import Spec
+from teams.forms.containers import Group
 from teams.forms.derive import shape_at
 from teams.forms.layout import Panel
-from teams.forms.sheet import Entries, Node, Sheet
+from teams.forms.sheet import Entries, Node, Shape, Sheet
 
 S = TypeVar("S", bound=Spec)
 
@@ -29,6 +30,7 @@ class Editor:
     def __init__(
         self, opened: Spec, panels: list[Panel], options: Mapping[str, Sequence[str]], entries: Entries | None = None
     ) -> None:
+        self._spec = type(opened)
         self.opened = opened.model_dump(mode="json")
         self.shapes = {path: shape_at(type(opened), path) for panel in panels for path in panel.paths}
         if entries is None:
@@ -41,9 +43,14 @@ class Editor:
 
     def applied_to(self, latest: S, seen: S) -> S:
         """`latest` with this person's changes alone. One that someone else has made since `seen` is a Conflict."""
-        values = {path: shape.read(path, self.sheet) for path, shape in self.shapes.items()}
+        groups = {path: shape.read(path, self.sheet) for path, shape in self.shapes.items()}
         if self.sheet.faults:
             raise Refusal(issues=[Issue(message, path) for path, message in self.sheet.faults])
+        values = {
+            leaf: _at(value, leaf.removeprefix(path))
+            for path, value in groups.items()
+            for leaf in _leaves(path, self.shapes[path])
+        }
         now, before = latest.model_dump(mode="json"), seen.model_dump(mode="json")
         changes = {path: value for path, value in values.items() if value != self._as_shown(self.opened, path)}
         clashes = [
@@ -81,8 +88,15 @@ class Editor:
 
     def _as_shown(self, document: Any, path: str) -> Any:
         """What an untouched form would send, which is not always spelled as the stored value is."""
-        shape = self.shapes[path]
+        shape = shape_at(self._spec, path)
         return shape.read(path, Sheet(shape.write(path, _at(document, path)), self.sheet.options))
+
+
+def _leaves(path: str, shape: Shape) -> list[str]:
+    """The settings in a group are changed one by one, so that two people can each change their own."""
+    if not isinstance(shape, Group):
+        return [path]
+    return [leaf for key, part in shape.parts.items() for leaf in _leaves(f"{path}.{key}", part)]
 
 
 def _changed(spec: S, changes: Mapping[str, Any]) -> S:

@@ -74,7 +74,7 @@ class Number(Line):
 
 class WholeNumber(Number):
     def parse(self, text: str) -> Any:
-        return re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", text.strip())
+        return re.sub(r"(?<=\d)[,. ](?=\d{3}\b)", "", text.strip())
 
 
 class Duration(Line):
@@ -90,7 +90,7 @@ class Duration(Line):
 
 class Lines(Prose):
     def format(self, value: Any) -> str:
-        return "\n".join(value)
+        return "\n".join(map(str, value))
 
     def parse(self, text: str) -> Any:
         return [line.strip() for line in text.split("\n") if line.strip()]

@@ -26,15 +26,13 @@ class ModelChoiceForm(forms.Form):
         self.providers = provider_specs()
         real_first = sorted(self.providers.values(), key=lambda provider: provider.kind == "demo")
         if real_first and self.fields["provider"].required:
-            self.initial = {"provider": real_first[0].name, "model": "".join(real_first[0].models[:1]), **self.initial}
+            # The first of a long list may be a model that cannot chat.
+            name, models = real_first[0].name, real_first[0].models
+            self.initial = {"provider": name, "model": models[0] if len(models) == 1 else "", **self.initial}
 
     @property
     def models(self) -> dict[str, list[str]]:
         return {name: provider.models for name, provider in self.providers.items()}
-
-    def refuse(self, refusal: Refusal) -> None:
-        for message in [str(issue) for issue in refusal.issues] or [refusal.message]:
-            self.add_error(None, message)
 
 
 class NewTeamForm(ModelChoiceForm):

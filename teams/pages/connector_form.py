@@ -3,9 +3,7 @@
 from typing import Any
 
 from django import forms
-from pydantic.alias_generators import to_snake
 
-from common.errors import Refusal
 from teams.tools.connector import DEFAULT_MCP_TIMEOUT_MS, FIELDS_OF, ConnectorSettings, ConnectorSpec, Kind
 
 CODE = {"class": "mono", "spellcheck": "false", "autocomplete": "off", "autocapitalize": "off"}
@@ -92,10 +90,3 @@ class ConnectorForm(forms.Form):
 
     def settings(self) -> ConnectorSettings:
         return ConnectorSettings.parse({"kind": self.kind, **self.cleaned_data})
-
-    def show(self, refusal: Refusal) -> None:
-        for issue in refusal.issues:
-            field = to_snake(issue.path.partition(".")[0])
-            self.add_error(field if field in self.fields else None, issue.message)
-        if not refusal.issues:
-            self.add_error(None, refusal.message)

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from common.access import ADMINISTER, user_of
 from common.errors import NotFound, Refusal
+from common.forms import show_refusal
 from teams import connectors
 from teams.pages.connector_form import ConnectorForm
 from teams.tools.connector import ConnectorSettings
@@ -78,7 +79,7 @@ def _save(
         entered = form.settings()
         test = save(entered)
     except Refusal as refusal:
-        form.show(refusal)
+        show_refusal(form, refusal)
         return None
     if test and not test.ok:
         messages.warning(request, f"Saved {entered.name}, but its test failed. {test.message}")

@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from common.errors import Refusal
 from teams.llm.provider import ProviderSettings, ProviderSpec
 
 ONLY_FOR_VENDOR = {
@@ -15,7 +14,6 @@ ONLY_FOR_VENDOR = {
     "aws_credential_chain": "bedrock",
 }
 ADVANCED = ("models", "response_format", "max_tokens_field", "thinking_field", "stream_options", "extra_body")
-_FIELD_OF_PATH = {field.alias or name: name for name, field in ProviderSpec.model_fields.items()}
 _NOT_A_LOGIN = {"autocomplete": "off", "spellcheck": "false"}
 
 
@@ -129,16 +127,6 @@ class ProviderForm(forms.Form):
             values["models"] = [line for line in values["models"].splitlines() if line.strip()]
             values["extra_body"] = values["extra_body"] or {}
         return {ProviderSpec.model_fields[name].alias or name: value for name, value in values.items()}
-
-    def show(self, refusal: Refusal) -> None:
-        for issue in refusal.issues:
-            name = _FIELD_OF_PATH.get(issue.path.partition(".")[0])
-            if name in self.fields:
-                self.add_error(name, f"{issue.message}.")
-            else:
-                self.add_error(None, f"{issue}.")
-        if not refusal.issues:
-            self.add_error(None, refusal.message)
 
     def basic_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name not in ADVANCED]

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from common.access import ADMINISTER, user_of
 from common.errors import Refusal
+from common.forms import show_refusal
 from teams import providers
 from teams.llm.presets import OTHER, PRESETS, preset_for
 from teams.llm.prices import price_of
@@ -81,7 +82,7 @@ def _submit(
     try:
         name = save(form.values()).name
     except Refusal as refusal:
-        form.show(refusal)
+        show_refusal(form, refusal)
         return None
     messages.success(request, notice.format(name))
     url = f"{LIST_URL}/{Provider.objects.get(name=name).pk}"

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_http_methods
 
 from common.access import OPERATE, user_of
 from common.errors import Refusal
+from common.forms import show_refusal
 from teams.catalog import get_team, save_team
 from teams.edits import moved_to
 from teams.forms.whole_team import ImportForm, ModelChoiceForm, NewTeamForm
@@ -21,7 +22,7 @@ def new_team(request: HttpRequest) -> HttpResponse:
         try:
             return redirect("team", save_team(form.team(), user, based_on=0).name)
         except Refusal as refusal:
-            form.refuse(refusal)
+            show_refusal(form, refusal)
     context = {"form": form, "starters": starters().values()}
     return render(request, "teams/new.html", context, status=422 if form.errors else 200)
 
@@ -36,7 +37,7 @@ def import_team(request: HttpRequest) -> HttpResponse:
             messages.success(request, f"Imported {team.name} as version {team.version}.")
             return redirect("team", team.name)
         except Refusal as refusal:
-            form.refuse(refusal)
+            show_refusal(form, refusal)
     return render(request, "teams/import.html", {"form": form}, status=422 if form.errors else 200)
 
 
@@ -51,7 +52,7 @@ def move_team(request: HttpRequest, name: str) -> HttpResponse:
             messages.success(request, f"The whole team now uses {model} on {provider}.")
             return redirect("team", team.name)
         except Refusal as refusal:
-            form.refuse(refusal)
+            show_refusal(form, refusal)
     only_demo = all(provider.kind == "demo" for provider in form.providers.values())
     context = {"form": form, "team": team, "only_demo": only_demo}
     return render(request, "teams/move.html", context, status=422 if form.errors else 200)

@@ -282,3 +282,10 @@ def test_a_viewer_reads_gates_and_changes_nothing(gates):
         viewer.delete(f"/evalsets/{name}"),
     ]
     assert {response.status_code for response in changes} == {403}
+
+
+def test_a_verdict_that_leaves_out_pass_is_judged_by_its_score(gates, stub):
+    wrong, right = {"score": 0, "reason": "Wrong."}, {"score": 1, "pass": True}
+    stub.script([says(wrong, model="judge", when="Ticket <1>"), says(right, model="judge"), *TRIAGE_SCRIPT])
+    policy = {"thresholds": [{"scorer": "judge", "metric": "passRate", "min": 1}]}
+    assert kinds(gates.run(evalSet=gates.save_set(numbered(2)), scorers=[JUDGE], policy=policy)) == ["threshold"]

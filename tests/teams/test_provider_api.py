@@ -159,6 +159,11 @@ def test_a_stored_key_is_removed_or_replaced_by_a_variable(api, change, source):
     assert (api("PATCH", "/mine", change).json()["keySource"], Provider.objects.get().secret) == (source, "")
 
 
+def test_removing_the_key_while_changing_the_url_also_removes_a_variable(api):
+    api("POST", body=MINE | {"apiKey": None, "apiKeyEnv": "A_KEY"})
+    assert api("PATCH", "/mine", {"baseURL": "https://other.example/v1", "apiKey": ""}).json()["keySource"] == "none"
+
+
 def test_an_unreadable_key_fails_only_its_own_provider_until_it_is_entered_again(api, django_assert_num_queries):
     api("POST", body=MINE)
     api("POST", body=MINE | {"name": "other"})

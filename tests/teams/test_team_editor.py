@@ -251,17 +251,30 @@ def test_a_team_that_lost_its_provider_is_mended_one_agent_at_a_time(client):
     assert submit(client, WRITER, {"provider": "other"}).status_code == 302
 
 
-def test_an_operator_is_told_that_a_waiver_needs_an_admin(client, user_with):
+def test_an_operator_is_told_that_a_waiver_needs_an_admin(client):
     client.force_login(user_with("operator"))
     response = submit(client, SAFETY, {"orchestrator.approvals.waiveTools": "bash"})
     assert response.status_code == 403
     assert "Waived tools: Only an admin can waive approval for bash" in response.text
 
 
-def test_a_viewer_reads_every_page_and_changes_nothing(client, user_with):
+def test_a_viewer_reads_every_page_and_changes_nothing(client):
     client.force_login(user_with("viewer"))
     for page in PAGES:
         assert client.get(f"/teams/crew/{page}").status_code == 200
         assert submit(client, f"/teams/crew/{page}", {"description": "x"}).status_code == 403
     for action in ("crew/delete", "crew/provider", "crew/agent/remove", "crew/versions/1/restore", "-/new", "-/import"):
         assert client.post(f"/teams/{action}").status_code == 403
+
+
+def test_two_people_who_change_different_approval_settings_both_keep_theirs(client):
+    opened = form_of(client.get(SAFETY))
+    submit(client, SAFETY, {"orchestrator.approvals.plan": "on"})
+    assert client.post(SAFETY, {**opened, "orchestrator.approvals.expiresAfterMs": "2 d"}).status_code == 302
+    assert latest().orchestrator.approvals.to_json() == {"plan": True, "expiresAfterMs": 172_800_000}
+
+
+@pytest.mark.parametrize("typed", ["500,000", "500.000", "500 000"])
+def test_thousands_may_be_marked_in_any_countrys_way(client, typed):
+    submit(client, GENERAL, {"orchestrator.maxTokenBudget": typed})
+    assert latest().orchestrator.max_token_budget == 500_000
