@@ -181,7 +181,12 @@ FULL = {
     ],
     "teams": [
         Scene("teams", "/teams"),
-        Scene("new team refused", "/teams/-/new", press("Create team", "already", name="research"), status=422),
+        Scene(
+            "new team refused",
+            "/teams/-/new",
+            press("Create team", "already", name="research", model="small"),
+            status=422,
+        ),
         Scene("import refused", "/teams/-/import", press("Import", "agents", text="name: crew"), status=422),
         Scene("team", "/teams/research"),
         Scene("long team", "/teams/{long}"),
