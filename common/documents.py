@@ -37,7 +37,7 @@ def read_document(source: bytes | str) -> Any:
         if refusal.code != "INVALID_JSON":
             raise
     try:
-        return _checked(yaml.load(source, plain_yaml.Loader))
+        return _checked(plain_yaml.load(source))
     except RecursionError:
         return _refuse_nesting()
     except (yaml.YAMLError, ValueError, LookupError) as error:  # LookupError is for `!!bool maybe`.

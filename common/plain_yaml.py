@@ -5,6 +5,7 @@ takes a number or a switch still reads as one.
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,8 +27,23 @@ SPELLINGS = {
 KEPT_AS_TYPED = {"id", "name", "version", "scorer", "tag", "tags", "input", "expected", "metadata"}
 
 
-class Loader(yaml.SafeLoader):
+def load(source: bytes | str) -> Any:
+    try:
+        return yaml.load(source, Loader)
+    except (yaml.scanner.ScannerError, yaml.parser.ParserError):
+        # PyYAML's own parser quotes the line and names the character, such as a tab, where libyaml does neither.
+        deque(yaml.parse(source, yaml.SafeLoader), maxlen=0)
+        raise
+
+
+class Loader(yaml.composer.Composer, yaml.CSafeLoader):
+    """libyaml parses, which is most of the work. Its composer has no hooks, and deep nesting would crash it."""
+
     yaml_implicit_resolvers = {}
+
+    def __init__(self, stream: Any) -> None:
+        yaml.CSafeLoader.__init__(self, stream)
+        yaml.composer.Composer.__init__(self)
 
     def compose_mapping_node(self, anchor: Any) -> MappingNode:
         node = super().compose_mapping_node(anchor)
