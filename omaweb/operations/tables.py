@@ -8,13 +8,17 @@ from typing import IO, Any
 from django.apps.registry import Apps
 from django.core.management.color import no_style
 from django.db import connection
-from django.db.models import Model
+from django.db.models import CharField, IntegerField, Model, TextField
 
 ROWS_AT_ONCE = 20
 BYTES_AT_ONCE = 2**20
+# Converting these changes nothing, and would take most of a restore's time.
+AS_IN_JSON = (CharField, TextField, IntegerField)
 BEGIN_READING = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
 # A session's key would let whoever reads a backup sign in, and a lease dies with its process.
 LEFT_OUT = ("django_session", "runs_worker")
+
+_ENCODER = json.JSONEncoder(default=str)
 
 
 def stored_models(apps: Apps) -> list[type[Model]]:
@@ -51,10 +55,11 @@ def load_rows(model: type[Model], file: IO[bytes]) -> None:
     quote = connection.ops.quote_name
     table, columns = quote(model._meta.db_table), ", ".join(quote(field.column) for field in fields)
     with connection.cursor() as cursor:
+        db = cursor.db
 
         def stored(line: bytes) -> list[Any]:
             pairs = zip(fields, json.loads(line), strict=True)
-            return [field.get_db_prep_save(field.to_python(value), cursor.db) for field, value in pairs]
+            return [value if isinstance(field, AS_IN_JSON) else _converted(field, value, db) for field, value in pairs]
 
         cursor.execute(f"DELETE FROM {table}")
         while lines := file.readlines(BYTES_AT_ONCE):
@@ -64,5 +69,9 @@ def load_rows(model: type[Model], file: IO[bytes]) -> None:
             cursor.execute(statement)
 
 
+def _converted(field: Any, value: Any, db: Any) -> Any:
+    return field.get_db_prep_save(field.to_python(value), db)
+
+
 def _line(values: Any) -> bytes:
-    return json.dumps(values, default=str).encode() + b"\n"
+    return _ENCODER.encode(values).encode() + b"\n"
