@@ -9,7 +9,6 @@ from django.db.models.functions import StrIndex
 from approvals.errors import UnknownApproval
 from approvals.models import Approval, Status, Vote
 from common.access import REVIEW
-from teams.models import Team
 
 
 def get_approval(approval_id: str) -> Approval:
@@ -48,7 +47,3 @@ def matching(
     if text := text.strip():
         return approvals.filter(Q(title__icontains=text) | Q(detail__icontains=text) | Q(run__title__icontains=text))
     return approvals
-
-
-def team_names(*unsaved: str) -> list[str]:
-    return sorted({*Team.objects.values_list("name", flat=True), *unsaved} - {""})

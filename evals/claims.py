@@ -14,11 +14,11 @@ from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from common.bulk import Row, Update
 from common.db import write_transaction
 from evals import progress
 from evals.formats.report import Result
 from evals.models import Gate, Sample, SampleState
-from runs.driver.bulk import Row, Update
 from runs.engine.events import RunFinished
 from runs.models import Run
 

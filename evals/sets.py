@@ -11,6 +11,7 @@ from django.contrib.auth.models import User
 from django.db import connection
 
 from common.access import OPERATE, require
+from common.bulk import Insert
 from common.db import write_transaction
 from common.errors import Conflict, NotFound
 from common.limits import enforce_limit
@@ -18,7 +19,6 @@ from common.text import clean, excerpt
 from evals.formats.set_files import read_set_file
 from evals.formats.sets import CaseSpec, Defaults, EvalSetSpec, SetHeader
 from evals.models import Case, EvalSet, GateStatus, SetVersion
-from runs.driver.bulk import Insert
 
 FIRST_VERSION = "1"
 

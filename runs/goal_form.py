@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from common.ids import new_id
 from common.text import digest
 from runs.engine.request import RunRequest
+from teams.catalog import team_names
 from teams.models import Team
 
 
@@ -34,7 +35,7 @@ class GoalForm(forms.Form):
         asked = request.POST if posted else request.GET
         initial = {"goal": asked.get("goal"), "agent": asked.get("agent")}
         super().__init__(request.POST if posted else None, initial=initial)
-        names = list(Team.objects.order_by("name").values_list("name", flat=True))
+        names = team_names()
         chosen = next((name for name in [asked.get("team"), usual_team, *names] if name in names), None)
         self.chosen_team = Team.objects.filter(name=chosen).first()
         self.initial["team"] = chosen

@@ -19,6 +19,10 @@ def find_team(name: str) -> Team | None:
     return Team.objects.filter(name=name).first()
 
 
+def team_names(*unsaved: str) -> list[str]:
+    return sorted({*Team.objects.values_list("name", flat=True), *unsaved} - {""})
+
+
 def get_team(name: str) -> Team:
     if team := find_team(name):
         return team

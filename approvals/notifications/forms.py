@@ -8,10 +8,10 @@ from django.conf import settings
 from django.core.validators import validate_email
 from django.utils import timezone
 
-from approvals.listing import team_names
 from approvals.models import Destination
 from approvals.notifications.transports import new_signing_secret
 from common.encryption import encrypt
+from teams.catalog import team_names
 from teams.policies import origin_of
 
 LABELS = {

@@ -6,12 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from approvals.listing import matching, team_names, waiting_for
+from approvals.listing import matching, waiting_for
 from approvals.models import Approval, Kind, Status
 from common.access import REVIEW, user_of
 from common.errors import Refusal
 from common.paging import page_of
 from runs.models import Run
+from teams.catalog import team_names
 
 VIEWS = {"mine": "For me", "pending": "All pending", "history": "History", "all": "Everything"}
 SHOWN_ON_HOME = 5

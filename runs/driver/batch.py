@@ -8,10 +8,10 @@ from typing import Any
 
 from django.db import connection
 
+from common.bulk import MOST_ROWS, Insert, Row, Update
 from common.db import write_transaction
 from common.schema import Failure
 from runs import hooks
-from runs.driver.bulk import MOST_ROWS, Insert, Row, Update
 from runs.engine import events as e
 from runs.engine.state import RunState, TaskState
 from runs.models import Mail, Run, RunEvent, RunStatus, Task

@@ -20,8 +20,7 @@ from runs.models import Run, SavedPlan
 from runs.plan_form import posted_tasks
 from runs.saved_plans import delete_plan, download, plan_in, revision, save_plan
 from runs.start import checked_tasks, get_run, plan_of, start_run
-from teams.catalog import find_team, get_team
-from teams.models import Team
+from teams.catalog import find_team, get_team, team_names
 from teams.policies import Name
 from teams.spec import TeamSpec
 
@@ -137,10 +136,6 @@ def check(request: HttpRequest) -> HttpResponse:
     except Refusal as refusal:
         issues = refusal.issues or [Issue(refusal.message)]
     return JsonResponse({"agents": agents, "faults": [_located(issue) for issue in issues[:MOST_ISSUES]]})
-
-
-def team_names() -> list[str]:
-    return list(Team.objects.order_by("name").values_list("name", flat=True))
 
 
 def typed_goal(form: QueryDict) -> str:

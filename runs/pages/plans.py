@@ -22,6 +22,7 @@ from runs.pages import plan_editor
 from runs.plan_import import import_plan
 from runs.saved_plans import outline
 from runs.start import start_run
+from teams.catalog import team_names
 
 
 @require_safe
@@ -63,7 +64,7 @@ def _show_list(request: HttpRequest, status: int = 200, **refusals: Any) -> Http
         "plans": [{"saved": saved, **outline(saved)} for saved in page.items],
         "next_url": page.next_url(request),
         "search": search,
-        "teams": plan_editor.team_names(),
+        "teams": team_names(),
         "submission": new_id(),
         **refusals,
     }

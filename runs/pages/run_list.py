@@ -15,7 +15,7 @@ from common.errors import Refusal
 from common.templatetags.ui import STATUSES
 from runs.models import Run, RunStatus
 from runs.search import RunFilter, page_of_runs
-from teams.models import Team
+from teams.catalog import team_names
 
 
 class Row(NamedTuple):
@@ -45,7 +45,7 @@ def list_runs(request: HttpRequest) -> HttpResponse:
         "given": given,
         "filtered": any(given.values()),
         "labels": [*labels, ""],
-        "teams": _including(given.get("team"), list(Team.objects.order_by("name").values_list("name", flat=True))),
+        "teams": _including(given.get("team"), team_names()),
         "people": _including(
             given.get("person"), list(User.objects.order_by("username").values_list("username", flat=True))
         ),

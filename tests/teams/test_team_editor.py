@@ -251,14 +251,14 @@ def test_a_team_that_lost_its_provider_is_mended_one_agent_at_a_time(client):
     assert submit(client, WRITER, {"provider": "other"}).status_code == 302
 
 
-def test_an_operator_is_told_that_a_waiver_needs_an_admin(client):
+def test_an_operator_is_told_that_a_waiver_needs_an_admin(client, user_with):
     client.force_login(user_with("operator"))
     response = submit(client, SAFETY, {"orchestrator.approvals.waiveTools": "bash"})
     assert response.status_code == 403
     assert "Waived tools: Only an admin can waive approval for bash" in response.text
 
 
-def test_a_viewer_reads_every_page_and_changes_nothing(client):
+def test_a_viewer_reads_every_page_and_changes_nothing(client, user_with):
     client.force_login(user_with("viewer"))
     for page in PAGES:
         assert client.get(f"/teams/crew/{page}").status_code == 200
