@@ -57,11 +57,10 @@ class Writer:
             self._due.clear()
             if self._linger:
                 self._linger.cancel()
-            sources, self._waiting, self._linger = self._waiting, {}, None
-            if batches := self._take(sources):
-                await self._commit(batches)
+            await self._commit(self._take())
 
-    def _take(self, sources: dict[Source, None]) -> dict[Batch, Source]:
+    def _take(self) -> dict[Batch, Source]:
+        sources, self._waiting, self._linger = self._waiting, {}, None
         batches = {}
         for source in sources:
             try:
@@ -72,6 +71,8 @@ class Writer:
         return batches
 
     async def _commit(self, batches: dict[Batch, Source]) -> None:
+        if not batches:
+            return
         try:
             held = await self._write_once_possible(list(batches))
         except Exception as error:
