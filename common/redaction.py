@@ -4,6 +4,8 @@ import re
 from itertools import pairwise
 from typing import Any
 
+from common.text import excerpt
+
 REDACTED = "[redacted]"
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -128,3 +130,12 @@ def _bare_value(name: re.Match[str], before: str) -> re.Pattern[str]:
     if before in _VALUE_IN_QUOTES:
         return _VALUE_IN_QUOTES[before]
     return _LINE_VALUE if name["name"].lower().endswith("cookie") else _PHRASE_VALUE
+
+
+def title_from(text: str, length: int) -> str:
+    """An excerpt that cuts no word in two, because half a credential would not be recognised later."""
+    start = excerpt(text, length)
+    if start == " ".join(text.split()):
+        return start
+    whole_words = re.sub(r"[!-~]*…?$", "", start).rstrip()
+    return f"{whole_words[: length - 1]}…" if whole_words else excerpt(redact(text), length)

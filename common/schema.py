@@ -65,6 +65,8 @@ def _in_plain_words(error: Mapping[str, Any]) -> str:
         return "Unknown field"
     if error["type"] == "string_type" and isinstance(error.get("input"), int | float):
         return "Input should be text. Put it in quotes"
+    if error["type"] == "too_long" and isinstance(error.get("input"), str):
+        return f"It can have at most {error['ctx']['max_length']:,} characters"
     if error.get("ctx", {}).get("pattern") == PLAIN_NAME:
         return "It cannot hold a slash, a line break or an invisible character"
     return str(error["msg"]).removeprefix("Value error, ")

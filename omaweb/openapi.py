@@ -41,6 +41,11 @@ class ErrorAnswer(Spec):
 class Schema(OpenAPISchema):
     """Describes answers as `common.api.respond` and `error_response` send them."""
 
+    def operation_details(self, operation: Operation) -> dict[str, Any]:
+        details = super().operation_details(operation)
+        derived = operation.view_func.__name__.replace("_", " ")
+        return details | {"summary": derived.capitalize()} if details["summary"] == derived.title() else details
+
     def responses(self, operation: Operation) -> dict[Any, Any]:
         operation.by_alias = True
         schema = ErrorAnswer.model_json_schema(ref_template=REF_TEMPLATE)

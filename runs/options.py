@@ -30,11 +30,11 @@ def effective_team(request: RunRequest, user: User) -> EffectiveTeam:
         overrides = [request.orchestrator, request.options]
     else:
         # A tasks file puts the settings of its inline team beside it.
-        floor, version = _unsaved(_overridden(request.team, request.orchestrator), user), None
+        floor, version = _unsaved(overridden(request.team, request.orchestrator), user), None
         overrides = [request.options]
     team = floor
     for override in overrides:
-        team = _overridden(team, override)
+        team = overridden(team, override)
     if team is not floor and (issues := loosened(team, floor, budgets=True)):
         reasons = Refusal(issues=issues).message
         raise Refusal(f"A run can only tighten its team's limits. {reasons}", code=issues[0].code, issues=issues)
@@ -47,12 +47,12 @@ def with_overrides(latest: TeamSpec, overrides: list[dict[str, Any]]) -> TeamSpe
     """An earlier run's options on a newer version of its team. Of two limits, the stricter holds."""
     team = latest
     for override in overrides:
-        team = _overridden(team, OrchestratorSpec.parse(override))
+        team = overridden(team, OrchestratorSpec.parse(override))
     budgets = {
         name: min(filter(None, (getattr(each.orchestrator, name) for each in (team, latest))), default=None)
         for name in ("max_token_budget", "max_cost_budget")
     }
-    return restricted(_overridden(team, OrchestratorSpec(**budgets)), latest)
+    return restricted(overridden(team, OrchestratorSpec(**budgets)), latest)
 
 
 def with_saved_restrictions(team: TeamSpec, user: User | None = None) -> TeamSpec:
@@ -61,7 +61,7 @@ def with_saved_restrictions(team: TeamSpec, user: User | None = None) -> TeamSpe
         return restricted(team, saved.spec)
     if user and user.has_perm(ADMINISTER):
         return team
-    return _overridden(team, OrchestratorSpec(approvals=Approvals(waive_tools=[])))
+    return overridden(team, OrchestratorSpec(approvals=Approvals(waive_tools=[])))
 
 
 def refuse_hidden_settings(team: TeamSpec, attachments: Iterable[str], user: User) -> None:
@@ -79,7 +79,7 @@ def _unsaved(team: TeamSpec, user: User) -> TeamSpec:
     return team
 
 
-def _overridden(team: TeamSpec, override: OrchestratorSpec | None) -> TeamSpec:
+def overridden(team: TeamSpec, override: OrchestratorSpec | None) -> TeamSpec:
     changes = {name: getattr(override, name) for name in override.model_fields_set - NOT_OVERRIDDEN} if override else {}
     if not changes:
         return team

@@ -9,9 +9,11 @@ from common.errors import Refusal
 from common.schema import Spec
 from runs.engine.plan import WITHIN_TASK_LIMIT, Plan, TaskSpec
 from runs.engine.request import Goal, TeamOrName
+from runs.options import overridden
 from runs.plan_file import read_plan_file
 from runs.start import checked_tasks
 from teams.catalog import find_team, get_team, save_team
+from teams.restrictions import intersection
 from teams.spec import OrchestratorSpec, TeamSpec
 
 
@@ -41,8 +43,10 @@ class PlanFile(PlanOrTasks):
     def own_team(self) -> TeamSpec | None:
         if not isinstance(self.team, TeamSpec):
             return None
-        changes = {name: getattr(self.orchestrator, name) for name in _fields_set(self.orchestrator)}
-        return self.team.model_copy(update={"orchestrator": self.team.orchestrator.model_copy(update=changes)})
+        team = overridden(self.team, self.orchestrator)
+        # A run of the file would obey both policies, and a saved team holds one.
+        both = intersection(*(each.egress_policy for each in (team.orchestrator, self.orchestrator) if each))
+        return team.model_copy(update={"orchestrator": team.orchestrator.model_copy(update={"egress_policy": both})})
 
 
 class Imported(NamedTuple):
@@ -68,7 +72,3 @@ def import_plan(source: bytes, chosen_team: str, user: User) -> Imported:
     unused = [f"`{part}`" for part, value in (("team", own), ("orchestrator", file.orchestrator)) if value]
     note = f"The saved team {name} is used as it is, in place of the file's {' and '.join(unused)}."
     return Imported(file.plan_for(team), name, [note] if unused and own != team else [])
-
-
-def _fields_set(settings: OrchestratorSpec | None) -> set[str]:
-    return settings.model_fields_set if settings else set()

@@ -11,8 +11,8 @@ from common.access import OPERATE, require
 from common.db import rows_of, write_transaction
 from common.errors import Conflict, NotFound, Refusal
 from common.live import topic_changed_on_commit
+from common.redaction import title_from
 from common.schema import Failure
-from common.text import excerpt
 from runs.engine.plan import Plan, PlannedTask, TaskSpec
 from runs.engine.request import Earlier, RunRequest, RunSpec
 from runs.engine.roster import Roster
@@ -181,7 +181,7 @@ def _code_for(faults: set[str]) -> str:
 
 def _title(spec: RunSpec) -> str:
     if spec.goal and spec.goal.strip():
-        return excerpt(spec.goal, 300)
+        return title_from(spec.goal, 300)
     tasks = spec.tasks or []
     others = f" and {len(tasks) - 1:,} more" if len(tasks) > 1 else ""
-    return excerpt(tasks[0].title, 250) + others if tasks else "Untitled"
+    return title_from(tasks[0].title, 250) + others if tasks else "Untitled"

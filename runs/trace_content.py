@@ -7,14 +7,13 @@ from typing import Any, TypeVar
 
 from common.redaction import redact, redact_json
 from common.schema import Spec
-from common.text import excerpt
 from runs.engine.events import Event, PlanMade, PlanRevised, ToolStarted
+from runs.engine.handoff import SHORT_CIRCUIT
 from runs.engine.plan import PlannedTask
 
 S = TypeVar("S", bound=Spec)
 
 LEFT_OUT = "[left out]"
-GOAL_TITLE_LENGTH = 80
 
 # What ties events together, which must stay as it is.
 _LINKS = {"type", "key", "parent", "task", "id", "depends_on", "supersede", "reassign", "budgets"}
@@ -75,9 +74,6 @@ def _redacted(value: Any, redact_text: Callable[[str], str]) -> Any:
             return [_redacted(each, redact_text) for each in value]
         case Spec():
             changes = {name: _redacted(each, redact_text) for name, each in value if name not in _LINKS}
-            # Cut after redacting, because half a credential is not recognised.
-            if _is_titled_with_its_goal(value):
-                changes["title"] = excerpt(changes["description"], GOAL_TITLE_LENGTH)
             return value.model_copy(update=changes)
     return redact_json(value)
 
@@ -92,8 +88,9 @@ def without_content(spec: S) -> S:
     return spec.model_copy(update=changes)
 
 
-def _is_titled_with_its_goal(spec: Spec) -> bool:
-    return isinstance(spec, PlannedTask) and spec.title == excerpt(spec.description, GOAL_TITLE_LENGTH)
+def _is_titled_with_its_goal(task: PlannedTask) -> bool:
+    """A one-agent run's task is, also after a fork or an edit has changed its description."""
+    return task.id == SHORT_CIRCUIT or task.title == task.description.strip()
 
 
 def _blank(value: Any) -> Any:

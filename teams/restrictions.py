@@ -50,10 +50,10 @@ def restricted(team: TeamSpec, floor: TeamSpec) -> TeamSpec:
     agents = []
     for agent in team.agents:
         policies = [earlier.egress_policy for earlier in _predecessors(agent, team, floor)]
-        agents.append(agent.model_copy(update={"egress_policy": _intersection(agent.egress_policy, *policies)}))
+        agents.append(agent.model_copy(update={"egress_policy": intersection(agent.egress_policy, *policies)}))
     settings = {
         "approvals": _stricter_approvals(team, floor),
-        "egress_policy": _intersection(team.orchestrator.egress_policy, floor.orchestrator.egress_policy),
+        "egress_policy": intersection(team.orchestrator.egress_policy, floor.orchestrator.egress_policy),
         "require_consequential_confirmation": _confirms(team) or _confirms(floor),
     }
     return team.model_copy(update={"agents": agents, "orchestrator": team.orchestrator.model_copy(update=settings)})
@@ -154,10 +154,10 @@ def _reach(policy: EgressPolicy) -> str:
 
 
 def _within(own: EgressPolicy | None, least: EgressPolicy) -> bool:
-    return own is not None and _intersection(own, least) == own
+    return own is not None and intersection(own, least) == own
 
 
-def _intersection(*policies: EgressPolicy | None) -> EgressPolicy | None:
+def intersection(*policies: EgressPolicy | None) -> EgressPolicy | None:
     given = [policy for policy in policies if policy]
     listed = next((policy for policy in given if policy.mode == "allowlist"), None)
     if not listed:

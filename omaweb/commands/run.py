@@ -20,6 +20,15 @@ FILE = click.Path(dir_okay=False, path_type=Path, readable=False)
 class RunCommand(click.Command):
     """Gives every failure open-multi-agent's exit code and, under --json, its shape."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        as_json = "--json" in args  # Parsing empties the list.
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if as_json:
+                _print({"error": {"kind": "usage", "message": error.format_message()}})
+            raise
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -49,8 +49,11 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
         message = (
             f"The body is over the limit of {getattr(limits, self._setting):,} bytes (OMAWEB_{self._setting.upper()})."
         )
-        body = json.dumps({"error": {"code": "LIMIT_EXCEEDED", "message": message}})
-        head = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\nConnection: close"
+        if "text/html" in (self.getHeader("accept") or ""):
+            kind, body = "text/plain", f"{message} Nothing was saved. Go back, and send less."
+        else:
+            kind, body = "application/json", json.dumps({"error": {"code": "LIMIT_EXCEEDED", "message": message}})
+        head = f"Content-Type: {kind}\r\nContent-Length: {len(body)}\r\nConnection: close"
         transport = self.channel.transport
         transport.write(f"HTTP/1.1 413 Content Too Large\r\n{head}\r\n\r\n{body}".encode())
         transport.reactor.callLater(LINGER_S, transport.abortConnection)

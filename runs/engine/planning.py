@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from common.text import excerpt
+from common.redaction import title_from
 from runs.engine import events as e
 from runs.engine import prompts
 from runs.engine.approvals import PlanContent
@@ -51,7 +51,9 @@ async def _draft(run: ActiveRun, key: str, feedback: str) -> tuple[e.PlanSource,
         return "user", spec.tasks
     goal = spec.goal or ""
     if route.mode == "single":
-        return "single", [PlannedTask(id=SHORT_CIRCUIT, title=excerpt(goal, 80), description=goal, assignee=spec.agent)]
+        return "single", [
+            PlannedTask(id=SHORT_CIRCUIT, title=title_from(goal, 80), description=goal, assignee=spec.agent)
+        ]
     if route.source == "governance":
         order = run.settings.required_order
         return "governance", _one_each(run, order or run.settings.required_roles, chained=bool(order))

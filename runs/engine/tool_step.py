@@ -63,7 +63,8 @@ async def _act(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:
         approved, decided = review(run, asking, step.content(arguments, parameters=tool.parameters, preview=preview))
         if decided.decision != "approve":
             return _refuse(step, arguments, f"This call did not run. {rejection(decided, 'it')}")
-        shown = (decided.content or (asked.content if asked else {})).get("preview", {})
+        if asked and approved.arguments.get("path") == arguments.get("path"):
+            shown = asked.content["preview"]
         if approved.arguments != arguments:
             arguments = approved.arguments
             note = f"A reviewer edited this call. It ran with {approved.model_dump_json(include={'arguments'})}\n\n"

@@ -57,6 +57,7 @@ def _described(trace: Trace, span: Span, origin: float) -> Json:
         "kind": span.kind,
         "name": excerpt(wording.name_of(span), 500),
         "note": wording.note_of(span),
+        "noteIsOutcome": wording.note_is_outcome(span) or None,
         "status": wording.status_of(span),
         "error": span.error and excerpt(span.error.message, ERROR_LENGTH),
         "reused": span.reused or None,

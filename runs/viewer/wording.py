@@ -6,6 +6,7 @@ from runs.engine import events as ev
 from runs.engine.state import DEPENDENCY_FAILED, TaskState
 from runs.trace import Span
 
+VERDICT_WORDS = {True: "accepts", False: "dissents"}
 NOTE_LENGTH = 80
 
 PURPOSES = {
@@ -73,13 +74,18 @@ def note_of(span: Span) -> str | None:
     return None
 
 
+def note_is_outcome(span: Span) -> bool:
+    """Whether its note tells how it ended, which an earlier moment must not show."""
+    return bool(span.end_seq) and (span.kind == "model" or note_of(span) in VERDICT_WORDS.values())
+
+
 def _judge_note(judge: Span) -> str:
     verdicts = judge.parent.each(ev.VerdictGiven) if judge.parent else ()
     return next((_verdict_word(verdict) for verdict in verdicts if verdict.key == judge.key), "judges")
 
 
 def _verdict_word(verdict: ev.VerdictGiven) -> str:
-    return "accepts" if verdict.accept else "dissents"
+    return VERDICT_WORDS[verdict.accept]
 
 
 def _model_note(call: Span) -> str | None:

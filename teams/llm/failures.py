@@ -61,7 +61,7 @@ def http_failure(provider: ProviderSpec, status: int, body: str, headers: Mappin
 
 
 def connection_failure(provider: ProviderSpec, error: BaseException) -> ModelError:
-    detail = _detail(provider, str(error) or type(error).__name__)
+    detail = _detail(provider, re.sub(r" ssl:(<.*?>|\w+)", "", str(error)) or type(error).__name__)
     message = f"Provider {provider.name} could not be reached: {detail} Check its URL, and that the server is up."
     return ModelError("PROVIDER_UNREACHABLE", message, retryable=True)
 

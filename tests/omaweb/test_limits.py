@@ -85,8 +85,8 @@ def test_a_body_of_unstated_length_is_refused_without_being_held(capped):
 def test_a_large_form_is_refused_on_a_page_that_names_the_limit(capped):
     with browser_session(capped) as browser:
         browser.get("/settings/tokens")
-        response = browser.post("/settings/tokens", data={"name": "x" * 11 * MB})
-    assert (response.status_code, "OMAWEB_MAX_BODY_BYTES" in response.text) == (413, True)
+        response = browser.post("/settings/tokens", data={"name": "x" * 11 * MB}, headers={"Accept": "text/html"})
+    assert (response.status_code, "(OMAWEB_MAX_BODY_BYTES). Nothing was saved" in response.text) == (413, True)
 
 
 def test_what_is_just_within_the_limits_is_accepted(capped):

@@ -143,6 +143,7 @@ def test_a_failed_run_exits_1_and_names_the_cause(server, stub, write):
     [
         ([], "usage", "Give a goal"),
         (["Hi"], "usage", "--team"),
+        (["Hi", "--mode", "both"], "usage", "--mode"),
         (["Hi", "--team", "x", "--meta", "oops"], "usage", "KEY=VALUE"),
         (["missing.json", "--team", "x"], "io", "Cannot read missing.json"),
         ([FILES / "evalset.json"], "validation", "neither a plan nor a tasks file"),

@@ -1,6 +1,6 @@
 // The parts that the server renders. They hold the whole story; their attributes say what a moment shows of it:
 //   data-from="SEQ", data-until="SEQ"   shown from that event on, or only before it
-//   data-figure="NAME" data-of="SPAN"   a span's status, time, tokens, cost or tasks
+//   data-figure="NAME" data-of="SPAN"   a span's status, note, time, tokens, cost or tasks
 //   data-part="NAME" data-items="JSON"  what parts.js draws from the trace
 //   data-stream="KIND KEY"              a reply as it arrives
 (() => {
@@ -18,6 +18,7 @@
       const totals = trace.totals(span, moment);
       return `${totals.estimated ? "≈" : ""}${tokens(totals.tokens)}`;
     },
+    note: (span, { trace, moment }) => trace.note(span, moment) ?? "",
     cost: (span, { trace, moment }) => dollars(trace.totals(span, moment).cost),
     tasks: (_, { trace, moment }) => {
       const tasks = trace.tasks.filter((task) => trace.exists(task, moment));

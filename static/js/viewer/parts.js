@@ -31,7 +31,7 @@
 
   function linkRow([seq, id], trace) {
     const span = trace.spans.get(id);
-    const name = element("span", "truncate", `${span.name} `, element("span", "muted", span.note ?? ""));
+    const name = element("span", "truncate", `${span.name} `, Object.assign(figure("span", "note", span), { className: "muted" }));
     return withData(element("li", "", spanLink(span, "", icon(span.kind), name, figure("span", "status", span))), { from: seq });
   }
 

@@ -78,6 +78,10 @@
       return this.phase(span, moment)?.status ?? (span.waits ? "suspended" : "running");
     }
 
+    note(span, moment) {
+      return span.noteIsOutcome && span.endSeq > moment.seq ? undefined : span.note;
+    }
+
     // [start, end] as far as the moment, or undefined before the span starts.
     interval(span, { seq, time }) {
       if (span.startSeq <= seq) return [span.start, span.endSeq <= seq ? span.end : time];

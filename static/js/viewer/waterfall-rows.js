@@ -17,7 +17,7 @@
     return row;
   }
 
-  function name(row, span, status, note) {
+  function name(row, span, status, note, error) {
     const face = [span.name, status, note].join("\n");
     if (row.face === face) return;
     row.face = face;
@@ -25,7 +25,7 @@
     const state = pill(status);
     const words = element("span", QUIET.has(status) ? "sr-only" : "span-state", state.textContent);
     const mark = span.phases ? state.firstChild : icon(span.kind);
-    row.title = [span.name, note, span.error].filter(Boolean).join("\n");
+    row.title = [span.name, note, error].filter(Boolean).join("\n");
     row.querySelector(".span-name").replaceChildren(mark, element("span", "span-title", span.name), element("span", "span-note", note ?? ""), words);
   }
 
@@ -57,7 +57,8 @@
   function fill(row, span, open, scene) {
     const { trace, moment } = scene;
     const interval = trace.interval(span, moment);
-    name(row, span, trace.status(span, moment), span.note ?? trace.phase(span, moment)?.agent);
+    const error = span.endSeq <= moment.seq ? span.error : undefined;
+    name(row, span, trace.status(span, moment), trace.note(span, moment) ?? trace.phase(span, moment)?.agent, error);
     row.ariaExpanded = span.children.length ? open : null;
     row.children[1].textContent = span.reused ? "reused" : interval ? duration(interval[1] - interval[0]) : "";
     row.children[2].replaceChildren(...(span.reused ? [] : bars(span, open, scene)));

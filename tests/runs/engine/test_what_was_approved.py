@@ -37,3 +37,14 @@ async def test_a_single_agent_is_handed_the_result_of_a_task_that_the_reviewer_p
     edited = {**request.content, "tasks": [facts, {**request.content["tasks"][0], "dependsOn": ["facts"]}]}
     await engine.resume(run, run.decision(content=edited, request_hash=digest(edited)))
     assert "Tides follow the moon." in engine.prompts("writer")[0]
+
+
+async def test_editing_a_write_does_not_let_it_replace_an_unseen_file(engine):
+    engine.stub.script([says(name, calls_tool("file_write", path="r.md", content=name), "Done") for name in "ab"])
+    agents = [{"name": name, "tools": ["file_write"]} for name in "ab"]
+    run = await engine.drive(spec_of([task("A", assignee="a"), task("B", assignee="b")], agents))
+    run = await engine.resume(run, run.decision())
+    (request,) = run.state.pending_approvals.values()
+    edited = {**request.content, "arguments": {"path": "r.md", "content": "Edited"}, "preview": {}}
+    after = await engine.resume(run, run.decision(content=edited, request_hash=digest(edited)))
+    assert (after.status, after.state.files) == ("ok", run.state.files)

@@ -167,3 +167,14 @@ def test_a_plan_run_from_a_runs_page_keeps_that_runs_egress_policy_and_earlier_a
     client.post(f"/plans/new?run={source.id}", form(do="run", team=""))
     started = Run.objects.exclude(pk=source.pk).get().spec
     assert (started.egress, started.earlier) == ([policy], earlier)
+
+
+def test_an_imported_team_is_no_looser_than_a_run_of_its_file(client):
+    own = team("guarded", orchestrator={"approvals": {"plan": True}, "egressPolicy": {"mode": "offline"}})
+    beside = {
+        "approvals": {"quorum": 2},
+        "egressPolicy": {"mode": "allowlist", "allowedOrigins": ["https://a.example"]},
+    }
+    upload(client, "tasks.json", json.dumps({"team": own, "orchestrator": beside, "tasks": [task("A")]}).encode())
+    settings = get_team("guarded").spec.orchestrator
+    assert (settings.approvals.to_json(), settings.egress_policy.allowed_origins) == ({"plan": True, "quorum": 2}, [])

@@ -116,3 +116,10 @@ def test_any_run_can_be_compared_by_pasting_its_link(page, server):
         expect(page.get_by_text("There is no run with" if typed == "nothing" else "Task by task")).to_be_visible()
     expect(page.get_by_text("only in A")).to_have_count(4)
     expect(page.get_by_text("only in B")).to_have_count(2)
+
+
+def test_long_answers_that_differ_only_at_their_end_show_that_difference(page, server, stub):
+    stub.script([{"replies": [{"text": "A line of the report\n" * 1600 + end} for end in ("APPROVE", "REJECT")]}])
+    first, second = (server.run({"team": team(), "goal": "Report", "agent": "writer"})["id"] for _ in range(2))
+    page.goto(f"/runs/{first}/compare/{second}")
+    expect(page.locator("details", has_text="Line by line").first).to_contain_text("REJECT")

@@ -110,3 +110,23 @@ def test_the_file_of_an_unfinished_run_stands_still(open_file, server):
     node(page, "Report").click()
     expect(inspector(page)).to_contain_text("Do Report.")
     assert page.locator("#run-time").inner_text() == shown
+
+
+def text_of_file(server, run_id, **params):
+    return unpacked(server.api.get(f"/runs/{run_id}/viewer.html", params=params).raise_for_status().text)
+
+
+def test_a_fork_with_new_instructions_does_not_give_away_the_goal_in_its_title(server):
+    run = server.run({"team": team(), "goal": "Draft the zebra letter", "agent": "writer"})
+    change = {"task": run["tasks"][0]["id"], "description": "Make it shorter"}
+    fork = server.wait(server.api.post(f"/runs/{run['id']}/fork", json=change).json()["id"])
+    assert "zebra" not in text_of_file(server, fork["id"], content=False)
+
+
+@pytest.mark.parametrize("title_length", [80, 300])
+def test_a_password_is_redacted_where_a_title_would_be_cut_before_its_host(server, title_length):
+    login = " postgres://admin:hunter2hunter2"
+    goal = ("Check the orders table. " * 20)[: title_length - 1 - len(login)].rstrip() + login + "@db.example/shop"
+    run = server.run({"team": team(orchestrator={"approvals": {"plan": True}}), "goal": goal, "agent": "writer"})
+    assert "hunter2" not in text_of_file(server, run["id"])
+    server.api.post(f"/runs/{run['id']}/cancel")

@@ -3,7 +3,8 @@ import re
 from playwright.sync_api import expect
 
 from common.templatetags import ui
-from tests.runs.viewer.runpage import box_of, diamond, expect_status, inspector, node, open_run, picture, row
+from tests.runs.viewer.runpage import REFUSED, box_of, diamond, expect_status, inspector, node, open_run, picture, row
+from tests.support.teams import task, team
 from tests.support.waiting import eventually
 
 
@@ -63,3 +64,16 @@ def test_a_link_with_nonsense_in_it_opens_the_whole_run(page, server):
     open_run(page, server.run(diamond()), '?span=gone&at=99999&t=x&tab="]')
     expect_status(page, "Succeeded")
     expect(inspector(page)).to_contain_text("Routing")
+
+
+def test_a_step_does_not_show_how_it_will_end(page, server, stub):
+    stub.script([{"replies": [REFUSED]}])
+    run = server.run({"team": team(), "tasks": [task("A")]})
+    asked = next(event["seq"] for event in server.events(run["id"]) if event["type"] == "model.started")
+    open_run(page, run, f"?at={asked}")
+    call = page.locator(".span-row[data-kind=model]")
+    expect(call).to_have_attribute("data-status", "running")
+    assert "auth failed" not in call.text_content()
+    assert "revoked" not in call.get_attribute("title")
+    page.get_by_label("Next event").click()
+    expect(call).to_contain_text("provider auth failed")

@@ -120,6 +120,7 @@ async def test_a_server_that_is_down_is_retryable_and_costs_nothing(call):
         call.settings["baseURL"] = gone.url
     failure = await call.failure()
     assert (failure.code, failure.retryable, failure.usage) == ("PROVIDER_UNREACHABLE", True, None)
+    assert "SSLContext" not in failure.message
 
 
 async def test_a_kept_connection_that_the_server_has_closed_is_replaced_once(call, wire):
