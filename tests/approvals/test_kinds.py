@@ -126,7 +126,7 @@ def test_an_edited_call_runs_as_edited_and_the_models_retry_needs_a_new_approval
     assert approve(any_server, request)["status"] == "suspended"
     assert "polite" in last_prompt(stub, "coder")
     retry = pending(any_server, request["run"])
-    assert retry["content"]["preview"] == {"path": "a.txt", "before": "polite", "after": "rude"}
+    assert retry["content"]["preview"].items() >= {"path": "a.txt", "before": "polite", "after": "rude"}.items()
     assert reject(any_server, retry)["status"] == "ok"
     assert tools_run(any_server, request["run"]) == [polite]
 

@@ -120,7 +120,7 @@ class Site(Server):
         )
 
     def everything(self):
-        tables = self.sql("SELECT name FROM sqlite_master WHERE type = 'table'")
+        tables = self.sql("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0")
         kept = [name for (name,) in tables if name not in ("runs_worker", "django_session")]
         return {name: self.sql(f"SELECT * FROM {name}") for name in kept}
 

@@ -49,11 +49,13 @@ def statements(database):
         if kinds.get(name) == "shadow" or name == "sqlite_sequence":
             continue
         yield sql
-        if kind == "table" and "fts5vocab" not in sql and name not in CREDENTIALS:
+        if kind == "table" and "fts5vocab" not in sql and name not in (*CREDENTIALS, "audit_subjects"):
             columns = [f'"{column}"' for _, column, *_ in database.execute(f"PRAGMA table_info({name})")]
             columns += ["rowid"] if kinds[name] == "virtual" else []
             for row in database.execute(f"SELECT {', '.join(f'quote({each})' for each in columns)} FROM {name}"):
                 yield f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({', '.join(row)})"
+    # This index keeps no text to copy.
+    yield "INSERT INTO audit_subjects (rowid, subject) SELECT id, upper(object_repr) || '  ' FROM auditlog_logentry"
 
 
 def main():
