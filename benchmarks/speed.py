@@ -13,8 +13,8 @@ from tests.support.stub import Stub
 
 PEER = [ROOT / ".venv-peer/bin/python", ROOT / "benchmarks/langgraph_peer.py"]
 PEER_APIS = ("graph", "functional")
-REPEATS = 3
-RACES = [("chain200", 1), ("fan1000", 1), ("chain10", 200)]
+# Workload, runs at once and repeats. The chain is over so soon that one slow spell of the machine can cover it.
+RACES = [("chain200", 1, 9), ("fan1000", 1, 3), ("chain10", 200, 3)]
 SKEWED_SEEDS = (1, 2, 3, 4, 5)
 
 
@@ -26,10 +26,10 @@ def measure(server: Server, stub: Stub) -> Iterator[tuple[str, str]]:
         ours, floor = seconds_for(server, body_of(load)), load["criticalPathMs"] / 1000
         peer = min(_peer(server, stub, api, "skewed", "--seed", str(seed)) for api in PEER_APIS)
         yield f"skewed, seed {seed}", f"{ours:.2f} s, {ours / floor - 1:.1%} over {floor:.2f} s; LangGraph {peer:.2f} s"
-    for name, runs in RACES:
+    for name, runs, repeats in RACES:
         times: dict[str, list[float]] = {contender: [] for contender in ("omaweb", *PEER_APIS)}
         # They take turns, so that a slow spell of the machine falls on all.
-        for _ in range(REPEATS):
+        for _ in range(repeats):
             stub.script([])
             times["omaweb"].append(seconds_for(server, body_of(workloads.build(name)), runs))
             for api in PEER_APIS:
