@@ -13,7 +13,7 @@ from websockets.typing import Origin
 
 from benchmarks.workloads import AGENTS, Task, fan, task
 
-REPEATS = 3
+REPEATS = 9
 LIVE_TASKS = 30
 LIVE_TASK_MS = 200
 
@@ -32,7 +32,9 @@ def measure(server: Any, stub: Any) -> dict[str, float]:
     stub.script([])
     with _page(server) as page:
         _usable_ms(server, page, 2)  # Loads the server's templates and fills the browser's cache.
-        small, large = (statistics.median(_usable_ms(server, page, n) for _ in range(REPEATS)) for n in (100, 1000))
+        # The sizes take turns, so that a slow spell of the machine falls on both.
+        pairs = [[_usable_ms(server, page, size) for size in (100, 1000)] for _ in range(REPEATS)]
+        small, large = map(statistics.median, zip(*pairs, strict=True))
         return {
             "usable_100_tasks_ms": small,
             "usable_1000_tasks_ms": large,
