@@ -17,7 +17,7 @@ LONG_TEXT = (
     "Read every supplier contract signed since 2019, list each clause that limits liability, and compare it with "
     f"https://example.com/{LONG_NAME}/{LONG_NAME}.pdf before the board meets. "
 ) * 3
-LONG_PERSON = "maximiliana.featherstonehaugh-cholmondeley@procurement.emea.example.com"
+LONG_PERSON = "accounts-payable.regulatory-review-desk-two@procurement.emea.example.com"
 REPORT = "# Tides\n\nThe **spring tide** peaks on Friday.\n\n| Port | Height |\n|---|--:|\n| Brest | 7.4 m |\n"
 GOALS = [
     "Compare three payroll providers",
