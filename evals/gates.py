@@ -1,6 +1,5 @@
 """Starting, cancelling, scoring again and pinning. All that can be refused is refused here, before anything runs."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -24,7 +23,6 @@ from runs.saved_plans import get_plan
 from runs.start import prepare
 from teams.llm.prices import price_of
 from teams.model_uses import model_uses
-from teams.policies import EgressPolicy
 from teams.providers import provider_specs
 
 
@@ -34,12 +32,10 @@ def get_gate(gate_id: str) -> Gate:
     raise NotFound(f"There is no gate with the id {gate_id}.")
 
 
-def start_gate(request: GateRequest, user: User, egress: Sequence[EgressPolicy] = ()) -> Gate:
-    """`egress` binds its runs too, when it repeats an eval that had such policies."""
+def start_gate(request: GateRequest, user: User, like: RunSpec | None = None) -> Gate:
     require(user, OPERATE, "run evals")
     version = get_version(request.eval_set)
-    run = _run_spec(request, user)
-    run.egress += [policy for policy in egress if policy not in run.egress]
+    run = _run_spec(request, user, like)
     plan_name = request.plan if isinstance(request.plan, str) else None
     scoring = _scoring(request, run)
     with write_transaction():
@@ -102,10 +98,10 @@ def verdict_for(request: VerdictRequest) -> Verdict:
     return decide(request.report, resolve_policy(request.policy)[0], baseline)
 
 
-def _run_spec(request: GateRequest, user: User) -> RunSpec:
+def _run_spec(request: GateRequest, user: User, like: RunSpec | None) -> RunSpec:
     plan = get_plan(request.plan)[1] if isinstance(request.plan, str) else request.plan
     asked = {"team": request.team, "agent": request.agent, "plan": plan, "options": request.options}
-    run = prepare(RunRequest.parse({**asked, "goal": "Each case's input goes here."}), user)
+    run = prepare(RunRequest.parse({**asked, "goal": "Each case's input goes here."}), user, like)
     if request.budget.max_cost:
         _refuse_unpriced([(use.provider or "", use.model or "") for use in model_uses(run.team)])
     return run.model_copy(update={"unattended": "approve" if request.auto_approve else "fail"})

@@ -1,7 +1,6 @@
 """Runs a sample's scorers on the event loop, so that a slow judge holds no thread."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
@@ -20,7 +19,7 @@ from evals.scorers.catalog import scorer_types
 from runs.engine.events import read_event
 from runs.engine.request import RunSpec
 from runs.engine.retries import call_with_retries
-from runs.models import RunEvent
+from runs.models import stored_journals
 from runs.trace import Trace
 from teams.llm.egress import server_policies
 from teams.llm.prices import price_of
@@ -120,7 +119,8 @@ def scorings_for(gate_id: str, claims: Sequence[Claim]) -> list[Scoring]:
     usable = [scorer for scorer in _scorers_of(gate_id).values() if scorer]
     providers = provider_specs() if any(scorer.model_judges() for scorer in usable) else {}
     reads_traces = any(scorer.reads_trace for scorer in usable)
-    journals = _journals([claim.sample.run_id for claim in claims]) if reads_traces else {}
+    # Read now, because each is folded later in a scorer's thread, which has no database.
+    journals = stored_journals([claim.sample.run_id for claim in claims]) if reads_traces else {}
     return [Scoring(claim, providers, journals.get(claim.sample.run_id)) for claim in claims]
 
 
@@ -132,14 +132,6 @@ def _scorers_of(gate_id: str) -> dict[str, Scorer | None]:
         with suppress(KeyError, ValidationError):
             scorers[stored["name"]] = scorer_types()[stored["type"]].model_validate(stored)
     return scorers
-
-
-def _journals(run_ids: list[str]) -> dict[str, list[str]]:
-    """They are read now, and each is parsed and folded later in a scorer's thread, which has no database."""
-    journals = defaultdict(list)
-    for run_id, event in RunEvent.objects.filter(run__in=run_ids).order_by("run", "seq").values_list("run", "data"):
-        journals[run_id].append(event)
-    return journals
 
 
 def _trace(run: RunSpec, case: CaseSpec, journal: list[str]) -> Trace:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import PurePath
 from typing import Any
@@ -59,7 +59,7 @@ def save_set(header: SetHeader, cases: Sequence[CaseSpec], user: User) -> SetVer
     with write_transaction():
         eval_set = EvalSet.objects.select_for_update().get_or_create(name=header.name)[0]
         version = eval_set.versions.filter(version=header.version).first()
-        if version and version.header == header and _holds(version, definitions):
+        if version and version.header == header and version.definitions() == definitions:
             _make_latest(version)
             return version
         if version and version.used:
@@ -105,7 +105,7 @@ def _completed(header: dict[str, Any], eval_set: EvalSet, cases: Sequence[CaseSp
     definitions = list(map(_definition, cases))
     for version in [latest, *eval_set.versions.filter(case_count=len(cases)).exclude(pk=latest.pk).order_by("-pk")]:
         stored = version.header.model_dump()
-        if SetHeader.parse(stored | header) == version.header and _holds(version, definitions):
+        if SetHeader.parse(stored | header) == version.header and version.definitions() == definitions:
             return stored
     return latest.header.model_dump() | header | {"version": _next_label(latest)}
 
@@ -181,10 +181,6 @@ def _make_latest(version: SetVersion) -> None:
 
 def _definition(case: CaseSpec) -> str:
     return case.model_dump_json(exclude_defaults=True)
-
-
-def _holds(version: SetVersion, definitions: Iterable[str]) -> bool:
-    return version.definitions() == list(definitions)
 
 
 def _recount(version: SetVersion, removed: list[Case], added: list[Case]) -> None:

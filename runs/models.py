@@ -1,4 +1,5 @@
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 
 from django.conf import settings
 from django.db import models
@@ -132,6 +133,14 @@ class RunEvent(models.Model):
     version = models.SmallIntegerField()
     # Text, because PostgreSQL's JSON type reorders keys and a replayed request must match.
     data = models.TextField()
+
+
+def stored_journals(run_ids: Collection[str]) -> dict[str, list[str]]:
+    """The events of several runs in one query, not yet parsed."""
+    journals = defaultdict(list)
+    for run_id, data in RunEvent.objects.filter(run__in=run_ids).order_by("run", "seq").values_list("run", "data"):
+        journals[run_id].append(data)
+    return journals
 
 
 class Task(models.Model):

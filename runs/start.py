@@ -42,23 +42,16 @@ def is_under_way(run_id: str) -> bool:
 
 
 def start_run(request: RunRequest, user: User, idempotency_key: str = "", *, like: RunSpec | None = None) -> Run:
-    """`like` is a run whose egress policy, and whose earlier answer if it is a follow-up, hold for this one too."""
-
-    def start(**identity: str) -> Run:
-        spec = prepare(request, user)
-        if like:
-            spec = spec.model_copy(update={"egress": [*spec.egress, *like.egress], "earlier": like.earlier})
-        return enqueue(spec, user, metadata=request.metadata, **identity)
-
     if not idempotency_key:
-        return start()
+        return enqueue(prepare(request, user, like), user, metadata=request.metadata)
     if len(idempotency_key) > LONGEST_KEY:
         raise Refusal(f"An Idempotency-Key has at most {LONGEST_KEY} characters.")
     fingerprint = hashlib.sha256(request.model_dump_json(exclude_unset=True).encode()).hexdigest()
     earlier = Run.objects.filter(started_by=user, idempotency_key=idempotency_key).exclude(idempotency_key="")
     if (run := earlier.first()) is None:
+        identity = {"idempotency_key": idempotency_key, "request_hash": fingerprint}
         try:
-            return start(idempotency_key=idempotency_key, request_hash=fingerprint)
+            return enqueue(prepare(request, user, like), user, metadata=request.metadata, **identity)
         except IntegrityError:
             run = earlier.get()
     if run.request_hash != fingerprint:
@@ -66,14 +59,19 @@ def start_run(request: RunRequest, user: User, idempotency_key: str = "", *, lik
     return run
 
 
-def prepare(request: RunRequest, user: User) -> RunSpec:
-    """Raises a Refusal that names every fault."""
+def prepare(request: RunRequest, user: User, like: RunSpec | None = None) -> RunSpec:
+    """Raises a Refusal that names every fault.
+
+    `like` is a run whose egress policies, and whose earlier answer if it is a follow-up, hold for this one too.
+    """
     require(user, OPERATE, "start a run")
     team, version, egress, overrides = effective_team(request, user)
     refuse_hidden_settings(team, request.attachments, user)
     agent = agent_named(team, request.agent, "agent") if request.agent else None
     given = request.plan.tasks if request.plan else request.tasks
     plan = _checked(team, given or ())
+    egress = [*server_policies(), *egress]
+    inherited = [policy for policy in like.egress if policy not in egress] if like else []
     return RunSpec(
         team=team,
         team_version=version,
@@ -83,7 +81,8 @@ def prepare(request: RunRequest, user: User) -> RunSpec:
         tasks=plan.tasks or None,
         warnings=[Failure(code=issue.code, message=issue.message) for issue in plan.warnings],
         plan_only=bool(request.options and request.options.plan_only),
-        egress=[*server_policies(), *egress],
+        egress=[*egress, *inherited],
+        earlier=like.earlier if like else None,
         attachments=checked_attachments(request.attachments) if request.attachments else {},
     )
 

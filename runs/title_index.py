@@ -46,7 +46,7 @@ def sqlite_titles_with(words: list[str], first_id: str, last_id: str) -> QuerySe
     spellings = [[word] if len(word) >= TRIGRAM else _trigrams_from(word.lower()) for word in words]
     if not all(spellings):
         return RunTitle.objects.none()
-    conditions = [f"({' OR '.join(map(_quoted, each))})" for each in spellings if len(each) < MOST_TRIGRAMS]
+    conditions = [f"({' OR '.join(map(fts_phrase, each))})" for each in spellings if len(each) < MOST_TRIGRAMS]
     titles = RunTitle.objects.filter(rowid__range=(int(first_id[:16], 16), int(last_id[:16], 16)))
     return titles.filter(title__match=" AND ".join(conditions)).order_by("-rowid") if conditions else None
 
@@ -58,7 +58,7 @@ def _trigrams_from(start: str) -> list[str]:
         return [term for (term,) in cursor.fetchall()]
 
 
-def _quoted(text: str) -> str:
+def fts_phrase(text: str) -> str:
     return '"{}"'.format(text.replace('"', '""'))
 
 

@@ -28,7 +28,7 @@ def start_gate(request: HttpRequest, key: int) -> HttpResponse:
         earlier = again.run if again and again.run.team.name == body["team"] else None
         if earlier:
             body["options"] = next(iter(earlier.overrides), None)
-        return redirect(gates.start_gate(GateRequest.parse(body), user, egress=earlier.egress if earlier else ()))
+        return redirect(gates.start_gate(GateRequest.parse(body), user, earlier))
 
     context = {"form": form, "version": version}
     return form.submit(start) or render(request, "evals/start.html", context, status=form.status)

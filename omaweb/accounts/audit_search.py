@@ -8,8 +8,8 @@ from django.db.models import BooleanField, QuerySet
 from django.db.models.expressions import RawSQL
 
 from common.db import rows_of
+from runs.title_index import TRIGRAM, fts_phrase
 
-TRIGRAM = 3
 MOST_CANDIDATES = 500
 
 FIRST_TRIGRAM_FROM = "SELECT 1 FROM audit_trigrams WHERE term >= upper(%s) AND term <= upper(%s) LIMIT 1"
@@ -26,7 +26,7 @@ def _narrowed_on_sqlite(found: QuerySet[Any], part: str) -> QuerySet[Any]:
     """A part that many subjects hold fills a page sooner without the index."""
     if len(part) < TRIGRAM:
         return found if rows_of(FIRST_TRIGRAM_FROM, part, part + "\U0010ffff" * 2) else found.none()
-    candidates = [key for (key,) in rows_of(CANDIDATES, '"{}"'.format(part.replace('"', '""')))]
+    candidates = [key for (key,) in rows_of(CANDIDATES, fts_phrase(part))]
     return found.filter(pk__in=candidates) if len(candidates) < MOST_CANDIDATES else found
 
 

@@ -9,7 +9,7 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.db.models.functions import Coalesce, Now
 
 from common.db import write_transaction
-from runs.models import Mail, Run, RunEvent, RunStatus, Snapshot, Worker
+from runs.models import Mail, Run, RunStatus, Snapshot, Worker, stored_journals
 
 LARGEST_CLAIM = 100
 SUSPECT_CRASHES = 3
@@ -100,7 +100,7 @@ def _load(claims: list[Claim]) -> None:
     for run_id, definition in Snapshot.objects.filter(pk__in=by_id).values_list("pk", "definition"):
         by_id[run_id].definition = definition
     if resumed := [each.run_id for each in claims if each.last_seq]:
-        for run_id, data in RunEvent.objects.filter(run__in=resumed).order_by("run", "seq").values_list("run", "data"):
-            by_id[run_id].events.append(data)
+        for run_id, events in stored_journals(resumed).items():
+            by_id[run_id].events = events
     for run_id, mail in mail_for(by_id).items():
         by_id[run_id].mail = mail

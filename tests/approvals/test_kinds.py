@@ -1,5 +1,7 @@
 """What approving, rejecting and editing does to a run, for each kind of request."""
 
+import hashlib
+
 import pytest
 
 from tests.approvals.scenes import (
@@ -126,7 +128,8 @@ def test_an_edited_call_runs_as_edited_and_the_models_retry_needs_a_new_approval
     assert approve(any_server, request)["status"] == "suspended"
     assert "polite" in last_prompt(stub, "coder")
     retry = pending(any_server, request["run"])
-    assert retry["content"]["preview"].items() >= {"path": "a.txt", "before": "polite", "after": "rude"}.items()
+    replaced = hashlib.sha256(b"polite").hexdigest()
+    assert retry["content"]["preview"] == {"path": "a.txt", "before": "polite", "after": "rude", "replaces": replaced}
     assert reject(any_server, retry)["status"] == "ok"
     assert tools_run(any_server, request["run"]) == [polite]
 
