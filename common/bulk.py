@@ -9,13 +9,15 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
-import psycopg
 from django.db import connection
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
+from common.loop_connection import LoopConnection
+
 # PostgreSQL's JSON values hold at most 256 MB.
 MOST_ROWS = 500
+ELEMENTS = "jsonb_array_elements(%s::jsonb)"
 
 Row = Sequence[Any]
 Columns = tuple[str, ...]
@@ -47,16 +49,10 @@ class Update(NamedTuple):
         cursor.execute(_update_sql(self), [_parameter(rows)])
         return {row[0] for row in cursor.fetchall()}
 
-    def run_with(self, rows: list[Row], dependents: dict[Insert, list[Row]]) -> set[str]:
-        """On PostgreSQL, in one prepared statement: also insert the rows that begin with an id that matched."""
-        connection.ensure_connection()
-        # Django's own cursors put parameters into the text, which is then planned anew each time.
-        connection.connection.prepare_threshold = 0
-        with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
-            cursor.execute(
-                _chained_sql(self, *dependents).encode(), [_parameter(r) for r in (rows, *dependents.values())]
-            )
-            return {row[0] for row in cursor}
+    async def run_with(self, on: LoopConnection, rows: list[Row], dependents: dict[Insert, list[Row]]) -> set[str]:
+        """In the same statement, also insert the rows that begin with an id that matched."""
+        parameters = [_parameter(each) for each in (rows, *dependents.values())]
+        return {row[0] for row in await on.rows_of(_chained_sql(self, *dependents), parameters)}
 
 
 def _parameter(rows: list[Row]) -> str:
@@ -78,7 +74,9 @@ def _update_sql(update: Update) -> str:
     table = model._meta.db_table
     matches = " AND ".join(f'{table}."{column}" = given.c{index}' for index, column in enumerate(where))
     sets = ", ".join(f'"{column}" = given.c{index}' for index, column in enumerate(columns, len(where)))
-    return f"UPDATE {table} SET {sets} FROM ({_select(model, where + columns)}) AS given WHERE {matches} RETURNING id"
+    # PostgreSQL expects 100 rows from JSON, and reads a table of thousands for them. From an array it expects 10.
+    given = _select(model, where + columns, f"unnest(ARRAY(SELECT {ELEMENTS})) AS value")
+    return f"UPDATE {table} SET {sets} FROM ({given}) AS given WHERE {matches} RETURNING id"
 
 
 @cache
@@ -89,10 +87,10 @@ def _chained_sql(update: Update, *inserts: Insert) -> str:
     return f"WITH matched AS ({_update_sql(update)}), {', '.join(parts)} SELECT id FROM matched"
 
 
-def _select(model: type[Model], columns: Columns) -> str:
+def _select(model: type[Model], columns: Columns, postgresql_rows: str = ELEMENTS) -> str:
     if connection.vendor == "sqlite":
         values = [f"json_extract(value, '$[{index}]') AS c{index}" for index in range(len(columns))]
         return f"SELECT {', '.join(values)} FROM json_each(%s)"
     types = [model._meta.get_field(column).db_type(connection) for column in columns]
     values = [f"(value->>{index})::{kind} AS c{index}" for index, kind in enumerate(types)]
-    return f"SELECT {', '.join(values)} FROM jsonb_array_elements(%s::jsonb)"
+    return f"SELECT {', '.join(values)} FROM {postgresql_rows}"

@@ -1,7 +1,7 @@
 """How threads and the event loop reach the database.
 
 Connections belong to threads and stay open, so their number is the number of threads. Code on the
-event loop never queries: it hands a function to `in_database`.
+event loop must not block on one: it hands a function to `in_database`.
 """
 
 import asyncio

@@ -10,6 +10,7 @@ from django.db import connection
 
 from common.bulk import MOST_ROWS, Insert, Row, Update
 from common.db import write_transaction
+from common.loop_connection import LoopConnection
 from common.schema import Failure
 from runs import hooks
 from runs.engine import events as e
@@ -81,12 +82,8 @@ def task_row(run_id: str, task: TaskState) -> Row:
 
 def write(batches: Sequence[Batch]) -> set[str]:
     """The ids of the runs that were written. The others belong to someone else by now."""
-    totals: list[Row] = [(each.run_id, each.epoch, each.after_seq, "running", *each.totals) for each in batches]
-    if connection.vendor == "postgresql" and all(map(_only_appends, batches)):
-        # One round trip instead of five, for the commit that stands between a task and the next.
-        return ADVANCE.run_with(totals, {EVENTS: _event_rows(batches), TASKS: _task_rows(batches)})
     with write_transaction(), connection.cursor() as cursor:
-        held = ADVANCE.run(cursor, totals)
+        held = ADVANCE.run(cursor, _advance_rows(batches))
         batches = [batch for batch in batches if batch.run_id in held]
         EVENTS.run(cursor, _event_rows(batches))
         if replanned := [batch.run_id for batch in batches if any(map(_replaces_a_plan, batch.events))]:
@@ -99,6 +96,13 @@ def write(batches: Sequence[Batch]) -> set[str]:
         for batch in batches:
             project(batch.run_id, batch.events)
     return held
+
+
+async def append(on: LoopConnection, batches: Sequence[Batch]) -> set[str]:
+    """As `write`, for batches that only append: one round trip and no thread, as the next task waits for it."""
+    return await ADVANCE.run_with(
+        on, _advance_rows(batches), {EVENTS: _event_rows(batches), TASKS: _task_rows(batches)}
+    )
 
 
 def project(run_id: str, events: Sequence[e.Event]) -> None:
@@ -120,9 +124,13 @@ def _replaces_a_plan(event: e.Event) -> bool:
     return type(event) is e.PlanMade and event.key != "plan"
 
 
-def _only_appends(batch: Batch) -> bool:
+def only_appends(batch: Batch) -> bool:
     needs_more = any(type(event) in hooks.projectors or _replaces_a_plan(event) for event in batch.events)
     return not (needs_more or batch.release or batch.read_mail) and len(batch.events) <= MOST_ROWS
+
+
+def _advance_rows(batches: Sequence[Batch]) -> list[Row]:
+    return [(batch.run_id, batch.epoch, batch.after_seq, "running", *batch.totals) for batch in batches]
 
 
 def _event_rows(batches: Sequence[Batch]) -> list[Row]:

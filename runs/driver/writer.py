@@ -7,14 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Protocol
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, connection
 from psycopg.errors import ProgramLimitExceeded
 
 from common import live
 from common.db import in_database
 from common.loop import spawn
+from common.loop_connection import LoopConnection
 from runs import hooks
-from runs.driver.batch import Batch, write
+from runs.driver.batch import Batch, append, only_appends, write
 from runs.engine.events import Event
 from runs.models import RunStatus
 from runs.tasks import wake
@@ -38,6 +39,7 @@ class Source(Protocol):
 class Writer:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "journal")
+        self._postgresql = LoopConnection() if connection.vendor == "postgresql" else None
         self._waiting: dict[Source, None] = {}
         self._due = asyncio.Event()
         self._linger: asyncio.TimerHandle | None = None
@@ -89,6 +91,8 @@ class Writer:
         complained = False
         while True:
             try:
+                if self._postgresql and all(map(only_appends, batches)):
+                    return await append(self._postgresql, batches)
                 return await in_database(partial(write, batches), self._thread)
             except (OperationalError, InterfaceError) as error:
                 if isinstance(error.__cause__, ProgramLimitExceeded):

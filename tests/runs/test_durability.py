@@ -71,6 +71,16 @@ def test_a_worker_that_wakes_after_its_lease_writes_nothing_and_starts_nothing(m
     assert server.run({"team": team(), "goal": "Hi"})["status"] == "ok"
 
 
+def test_a_run_whose_database_connections_are_cut_goes_on_and_repeats_nothing(make_server, stub):
+    server = make_server("scaled")
+    run_id = server.start_run({"team": team(), "tasks": chain(0, 1000, 0, 0)})
+    eventually(lambda: stub.count() == 2, interval=0.01)
+    others = "datname = current_database() AND pid <> pg_backend_pid()"
+    assert server.sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+    eventually(lambda: server.sql("SELECT status FROM runs_run WHERE id = %s", [run_id]) == [("ok",)])
+    assert calls_by_task(stub) == {"T0": 1, "T1": 1, "T2": 1, "T3": 1}
+
+
 def test_runs_are_accepted_and_finish_while_redis_is_down_and_after_it_is_back(make_server):
     server = make_server("scaled")
     server.redis.stop()
