@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
+from aiohttp import ClientResponse
 
-from teams.llm.connections import send
+from teams.llm.connections import Request, send
 from teams.llm.egress import check_egress
 from teams.llm.failures import http_failure
 from teams.llm.provider import ProviderSpec
@@ -23,7 +24,7 @@ class Exchange:
 
     provider: ProviderSpec
     egress: Sequence[EgressPolicy]
-    responses: list[httpx.Response] = field(default_factory=list)
+    responses: list[ClientResponse] = field(default_factory=list)
     failure: ModelError | None = None
     unstreamed: httpx.Response | None = None
 
@@ -40,7 +41,7 @@ async def exchange_with(provider: ProviderSpec, egress: Sequence[EgressPolicy]) 
     finally:
         _exchange.reset(token)
         for response in exchange.responses:
-            await response.aclose()
+            response.release()
 
 
 class WatchedTransport(httpx.AsyncBaseTransport):
@@ -60,8 +61,12 @@ class WatchedTransport(httpx.AsyncBaseTransport):
 
 async def _send(exchange: Exchange, request: httpx.Request) -> httpx.Response:
     check_egress(str(request.url), exchange.egress)
-    response = await send(exchange.provider, request)
-    exchange.responses.append(response)
+    # httpx offers what it can decompress, but aiohttp reads the answer.
+    request.headers.pop("accept-encoding", None)
+    sent = Request(request.method, str(request.url), request.headers, await request.aread())
+    exchange.responses.append(answer := await send(exchange.provider, sent))
+    headers = [(name, value) for name, value in answer.raw_headers if name.lower() != b"content-encoding"]
+    response = httpx.Response(answer.status, headers=headers, content=answer.content.iter_any())
     if response.headers.get("content-type", "").startswith("application/json") and exchange.provider.vendor in VENDORS:
         await response.aread()
         if "error" in response.json():

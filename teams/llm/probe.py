@@ -1,15 +1,14 @@
 """The connection test: ask a provider for its models, then for one short reply."""
 
 import asyncio
+import json
 import time
 from typing import Any
-
-import httpx
 
 from common.schema import Failure, Spec, Text
 from common.text import clean, excerpt
 from teams.llm.client import call_model
-from teams.llm.connections import NETWORK_ERRORS, bearer, send
+from teams.llm.connections import NETWORK_ERRORS, Request, bearer, send, text_of
 from teams.llm.egress import check_egress, server_policies
 from teams.llm.failures import unreadable_answer
 from teams.llm.provider import ProviderSpec
@@ -70,19 +69,16 @@ async def list_models(provider: ProviderSpec) -> list[str]:
     request = _listing(provider)
     if request is None:
         return []
-    check_egress(str(request.url), server_policies())
-    response = await send(provider, request)
-    body = b""
+    check_egress(request.url, server_policies())
+    response, body = await send(provider, request), ""
     try:
-        body = await response.aread()
-        return sorted(_names_in(response.json()))[:MOST_MODELS]
+        body = await text_of(response)
+        return sorted(_names_in(json.loads(body)))[:MOST_MODELS]
     except (*NETWORK_ERRORS, ValueError, TypeError, AttributeError, LookupError):
-        raise unreadable_answer(provider, body.decode(errors="replace")) from None
-    finally:
-        await response.aclose()
+        raise unreadable_answer(provider, body) from None
 
 
-def _listing(provider: ProviderSpec) -> httpx.Request | None:
+def _listing(provider: ProviderSpec) -> Request | None:
     endpoint, key = endpoint_of(provider), provider.key()
     if provider.kind == "openai-compatible":
         path, headers = "/models", bearer(key)
@@ -92,7 +88,7 @@ def _listing(provider: ProviderSpec) -> httpx.Request | None:
         path, headers = "/models?pageSize=1000", {"x-goog-api-key": key}
     else:
         return None
-    return httpx.Request("GET", f"{endpoint}{path}", headers={"User-Agent": "omaweb", **headers})
+    return Request("GET", f"{endpoint}{path}", headers)
 
 
 def _names_in(answer: Any) -> set[str]:

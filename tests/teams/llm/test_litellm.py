@@ -1,5 +1,6 @@
 import asyncio
 import binascii
+import gzip
 import json
 import struct
 import subprocess
@@ -46,6 +47,12 @@ async def test_a_reply_streams_in_with_its_cached_tokens(call, wire):
     assert (answer.text, call.deltas) == ("Good day", [("text", "Good"), ("text", " day")])
     assert usage == Usage(input_tokens=1005, output_tokens=50, cached_tokens=900, cache_write_tokens=5)
     assert (wire.received[0].path, wire.received[0].headers["x-api-key"]) == ("/v1/messages", call.key)
+
+
+async def test_a_compressed_reply_is_read(call, wire):
+    plain = anthropic.message(anthropic.text("Good day"))
+    wire.script(Answer(gzip.compress(plain.body), headers=plain.headers | {"content-encoding": "gzip"}))
+    assert (await call())[0].text == "Good day"
 
 
 async def test_missing_usage_is_marked_as_estimated(call, wire):

@@ -123,6 +123,11 @@ async def test_a_server_that_is_down_is_retryable_and_costs_nothing(call):
     assert "SSLContext" not in failure.message
 
 
+async def test_a_host_name_with_a_doubled_dot_is_unreachable_rather_than_a_crash(call):
+    call.settings["baseURL"] = "http://models..localhost/v1"
+    assert (await call.failure()).code == "PROVIDER_UNREACHABLE"
+
+
 async def test_a_kept_connection_that_the_server_has_closed_is_replaced_once(call, wire):
     wire.script(reply("One"), None, reply("Two"), None)
     assert [(await call())[0].text for _ in range(2)] == ["One", "Two"]
