@@ -13,6 +13,7 @@ from referencing.exceptions import Unresolvable
 
 MOST_FAULTS = 20
 PATTERN_TIMEOUT_S = 0.2
+UNCHECKED = "A pattern in the schema could not be checked"
 
 Schema = dict[str, Any]
 
@@ -26,13 +27,15 @@ def schema_faults(schema: Schema, value: Any) -> list[str]:
     except RecursionError:
         return ["The schema refers to itself without end"]
     except (TimeoutError, regex.error, re.error) as error:
-        return [f"A pattern in the schema could not be checked: {error}"]
+        return [f"{UNCHECKED}: {error}"]
 
 
 def argument_faults(schema: Schema, arguments: Any) -> list[str]:
     """An MCP server's schema may be of any draft, or of none. What cannot be checked here is left to the server."""
     try:
         return _faults(validators.validator_for(schema, default=Draft202012Validator), schema, arguments)
+    except TimeoutError as error:  # The server would stall on the same pattern.
+        return [f"{UNCHECKED}: {error}"]
     except Exception:  # jsonschema assumes a valid schema, and fails in many ways on another.
         return []
 

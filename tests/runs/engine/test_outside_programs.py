@@ -47,6 +47,7 @@ for request in filter(lambda each: "id" in each, map(json.loads, sys.stdin)):
         ("", {"type": "object", "required": True}, {}, True),
         ("", {"type": "any"}, 1, True),
         ("", {"pattern": "^[^]*$"}, "JavaScript's pattern", True),
+        ("", {"pattern": "^(a|aa)+$"}, "a" * 80 + "!", False),
     ],
 )
 def test_arguments_are_checked_by_their_schemas_own_draft_or_left_to_the_server(draft, schema, value, fits):
