@@ -1,9 +1,8 @@
 """Times runs as a user of the API sees them: from the POST to the finished run."""
 
 import asyncio
-import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import aiohttp
@@ -29,10 +28,6 @@ def body_of(load: dict[str, Any], team: str = TEAM, **options: Any) -> Body:
 
 def seconds_for(server: Server, body: Body, runs: int = 1) -> float:
     return asyncio.run(_run_at_once(server, orjson.dumps(body), runs))
-
-
-def median_of(repeats: int, measure: Callable[[], float]) -> float:
-    return statistics.median(measure() for _ in range(repeats))
 
 
 async def _run_at_once(server: Server, body: bytes, runs: int) -> float:

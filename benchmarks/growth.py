@@ -3,9 +3,10 @@
 import json
 import random
 from collections.abc import Callable, Iterator
+from statistics import median
 
 from benchmarks import workloads
-from benchmarks.client import Body, body_of, median_of, save_team, seconds_for
+from benchmarks.client import Body, body_of, save_team, seconds_for
 from teams.strategies import STRATEGIES
 from tests.support.server import Server
 from tests.support.stub import Stub
@@ -22,14 +23,15 @@ def measure(server: Server, stub: Stub) -> Iterator[tuple[str, str]]:
     save_team(server, workloads.AGENTS)
     save_team(server, ["clerk"], "tool-user", tools=["memory_write"], maxTurns=1000)
 
+    def cost_of(body: Body, count: int) -> tuple[float, int]:
+        before = _stored_bytes(server)
+        return seconds_for(server, body, count), _stored_bytes(server) - before
+
     def tenfold(small: int, case: Callable[[int], tuple[Body, int]]) -> str:
-        seconds, stored = [], []
-        for size in (small, small * 10):
-            before = _stored_bytes(server)
-            seconds.append(median_of(REPEATS, lambda size=size: seconds_for(server, *case(size))))
-            stored.append(_stored_bytes(server) - before)
-        ratios = f"{seconds[1] / seconds[0]:.1f} times the time, {stored[1] / stored[0]:.1f} times the bytes"
-        return f"{seconds[0]:.2f} s and {seconds[1]:.2f} s: {ratios}"
+        # The sizes take turns, so that a slow spell of the machine falls on both.
+        rounds = [(*cost_of(*case(small)), *cost_of(*case(small * 10))) for _ in range(REPEATS)]
+        short, few, long, many = map(median, zip(*rounds, strict=True))
+        return f"{short:.2f} s and {long:.2f} s: {long / short:.1f} times the time, {many / few:.1f} times the bytes"
 
     def turns(count: int) -> tuple[Body, int]:
         calls = [{"name": "memory_write", "arguments": json.dumps({"key": f"k{n}", "value": n})} for n in range(count)]
