@@ -11,6 +11,6 @@ def run_group(run_id: str) -> str:
     return f"run.{run_id}"
 
 
-async def watch(run_id: str) -> None:
+def watch(run_id: str) -> None:
     """Repeat it every WATCH_INTERVAL_S. Each time, the replies in flight are sent again from their start."""
     publish(WORKERS_GROUP, {"type": "run.watched", "run": run_id})

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from runs.engine import events as e
 from runs.engine import prompts
-from runs.engine.conversation import REPLY_TRUNCATED, Answer, Conversation
+from runs.engine.conversation import UNUSABLE_REPLY, Answer, Conversation
 from runs.engine.outcomes import Failed
 from runs.engine.run import ActiveRun
 from runs.engine.schemas import object_of
@@ -70,7 +70,7 @@ async def _examine(conversation: Conversation, prompt: str) -> tuple[bool, str]:
     except UnreadableReply:
         return False, UNREADABLE
     except Failed as failed:
-        if failed.failure.code not in (REPLY_TRUNCATED, "EMPTY_REPLY"):
+        if failed.failure.code not in UNUSABLE_REPLY:
             raise
         return False, UNREADABLE
     return verdict["accept"], str(verdict.get("critique") or "")

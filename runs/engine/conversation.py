@@ -22,6 +22,7 @@ from teams.spec import Summarize
 from teams.tools.catalog import DELEGATION_TOOL
 
 REPLY_TRUNCATED = "REPLY_TRUNCATED"
+UNUSABLE_REPLY = (REPLY_TRUNCATED, "EMPTY_REPLY")
 MOST_SHRINKS = 4
 
 

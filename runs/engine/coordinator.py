@@ -6,7 +6,7 @@ from typing import Any
 from common.errors import Issue, Refusal
 from common.limits import enforce_limit
 from runs.engine import prompts
-from runs.engine.conversation import REPLY_TRUNCATED, Conversation
+from runs.engine.conversation import UNUSABLE_REPLY, Conversation
 from runs.engine.outcomes import Failed
 from runs.engine.plan import TaskSpec
 from runs.engine.roster import Roster
@@ -55,7 +55,7 @@ async def ask_for_a_plan(run: ActiveRun, key: str, feedback: str) -> CheckedPlan
             except UnreadableReply as unreadable:
                 fault = str(unreadable)
             except Failed as failed:
-                if failed.failure.code not in (REPLY_TRUNCATED, "EMPTY_REPLY"):
+                if failed.failure.code not in UNUSABLE_REPLY:
                     raise
                 fault = failed.failure.message
             if chance == "first":

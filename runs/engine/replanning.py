@@ -73,14 +73,18 @@ async def _approved_patch(run: ActiveRun, failed: TaskState, key: str) -> PlanPa
 
 async def _propose(run: ActiveRun, failed: TaskState, key: str) -> PlanPatch:
     seat, schema = Seat(run, key, run.roster.coordinator, "replan", failed), _schema(run)
+
+    def read(text: str, chance: str) -> PlanPatch:
+        return _checked(run, failed, _read_patch(run, text, f"{key}/{chance}", failed), chance)
+
     async with Conversation(seat, prompts.coordinator_prompt(run.roster, prompts.PATCH_FORMAT)) as conversation:
         text = await conversation.say(_report(run, failed, key), schema)
         try:
-            patch = _checked(run, failed, _read_patch(run, text, f"{key}/first", failed), "first")
+            patch = read(text, "first")
         except (Refusal, UnreadableReply) as fault:
             text = await conversation.say(prompts.plan_repair(str(fault)), schema)
             try:
-                patch = _checked(run, failed, _read_patch(run, text, f"{key}/repaired", failed), "repaired")
+                patch = read(text, "repaired")
             except (Refusal, UnreadableReply) as fault:
                 raise Failed("COORDINATOR_PLAN_INVALID", str(fault)) from None
     if not (patch.add or patch.reassign or patch.supersede):

@@ -14,7 +14,7 @@ from runs.engine.seat import AGENT_TIMEOUT, Seat
 from runs.engine.step import OUTCOME_UNKNOWN, RunTool, Step
 from teams.llm.types import ToolCall
 from teams.tools.grants import waived_tools
-from teams.tools.types import REPLACES, Arguments, Tool, ToolResult
+from teams.tools.types import REPLACES, Arguments, Tool, ToolResult, overwrites_unseen
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,8 @@ async def _take(step: Step, call: ToolCall, tool: Tool | RunTool | None, cut_off
 
 
 async def _act(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:
-    run, note, shown = step.seat.run, "", {}
+    run, note = step.seat.run, ""
+    shown: dict[str, str] = {}
     asking = step.question("tool", "approval")
     if tool.name not in waived_tools(run.team, run.resources.connectors):
         asked = run.journal.find(e.ApprovalRequested, asking.key)
@@ -63,8 +64,7 @@ async def _act(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:
         approved, decided = review(run, asking, step.content(arguments, parameters=tool.parameters, preview=preview))
         if decided.decision != "approve":
             return _refuse(step, arguments, f"This call did not run. {rejection(decided, 'it')}")
-        if asked and approved.arguments.get("path") == arguments.get("path"):
-            shown = asked.content["preview"]
+        shown = asked.content["preview"] if asked else {}
         if approved.arguments != arguments:
             arguments = approved.arguments
             note = f"A reviewer edited this call. It ran with {approved.model_dump_json(include={'arguments'})}\n\n"
@@ -73,17 +73,17 @@ async def _act(step: Step, tool: Tool, arguments: Arguments) -> e.ToolFinished:
     ):
         return step.failed(f"{OUTCOME_UNKNOWN} {rejection(refused, 'running it again')}")
     if REPLACES in shown and not run.journal.tool_starts[step.key]:
-        finished = await _overwrite(step, tool, arguments, shown[REPLACES])
+        finished = await _overwrite(step, tool, arguments, shown)
     else:
         finished = await _run(step, tool, arguments)
     finished.result.output = note + finished.result.output
     return finished
 
 
-async def _overwrite(step: Step, tool: Tool, arguments: Arguments, approved: str) -> e.ToolFinished:
+async def _overwrite(step: Step, tool: Tool, arguments: Arguments, shown: dict[str, str]) -> e.ToolFinished:
     """The reviewer agreed to lose one version of the file, and no other."""
     async with step.seat.run.overwriting:
-        if (await _preview(tool, arguments)).get(REPLACES, approved) != approved:
+        if overwrites_unseen(shown, await _preview(tool, arguments)):
             return _refuse(step, arguments, FILE_CHANGED)
         return await _run(step, tool, arguments)
 

@@ -64,7 +64,7 @@ class RunSocket(AsyncWebsocketConsumer):
         """If this fails the socket closes, and the browser comes back with its cursor."""
         try:
             while True:
-                await watch(self._run_id)
+                watch(self._run_id)
                 # An announcement may be lost, so each interval starts by asking the database.
                 await self._send_changes(None)
                 await self._send_what_is_announced()

@@ -38,6 +38,11 @@ class Tool:
     preview: Callable[[Arguments], Awaitable[dict[str, str]]] | None = None
 
 
+def overwrites_unseen(shown: dict[str, str], now: dict[str, str]) -> bool:
+    """Given two previews: the call is for the file that a reviewer saw, and that file has changed since."""
+    return now.get("path") == shown.get("path") and now.get(REPLACES) != shown[REPLACES]
+
+
 class ToolError(Exception):
     """An ordinary failure. The model gets the message as an error result."""
 
