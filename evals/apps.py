@@ -7,12 +7,12 @@ class EvalsConfig(AppConfig):
     def ready(self) -> None:
         from auditlog.registry import auditlog
 
-        from evals import progress
+        from evals import batches, progress
         from evals.models import EvalSet, Gate, SavedPolicy, SetVersion
         from runs import hooks
         from runs.engine.events import RunFinished
 
-        hooks.after_commit(RunFinished, progress.on_run_finished)
+        hooks.after_commit(RunFinished, batches.on_run_finished)
         hooks.sweep(progress.sweep)
 
         auditlog.register(EvalSet, include_fields=["name", "baseline"])

@@ -3,13 +3,20 @@
 from contextlib import suppress
 from functools import partial
 
-from common.db import in_database
-from common.loop import spawn
+from common.db import in_database, rows_of
+from common.loop import process_loop, spawn
 from evals.claims import ClaimLost, Scored, settle_and_claim
 from evals.scoring import Scoring, scorings_for
+from runs.engine.events import RunFinished
 
 _busy: set[str] = set()
 _next_batch: dict[str, list[Scored]] = {}
+
+
+def on_run_finished(run_id: str, event: RunFinished) -> None:
+    """The worker that ran a case scores it, because a message through Redis costs half as much as the whole run."""
+    for (gate_id,) in rows_of("SELECT gate_id FROM evals_sample WHERE run_id = %s", run_id):
+        process_loop().call_soon_threadsafe(look_at, gate_id)
 
 
 def look_at(gate_id: str, *scored: Scored) -> None:

@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from common.db import rows_of, write_transaction
+from common.db import write_transaction
 from common.hints import hint_on_commit
 from common.live import topic_changed_on_commit
 from common.schema import Failure
 from evals.formats.request import Budget, GateSpec
 from evals.models import UNCLAIMED, Case, Gate, GateStatus, Sample, SampleState, Setup
-from runs.engine.events import RunFinished, RunStopping
+from runs.engine.events import RunStopping
 from runs.engine.request import RunSpec
 from runs.mailbox import post
 from runs.models import UNFINISHED, Run
@@ -41,11 +41,6 @@ def lock_gate(gate_id: str) -> Gate:
 def wake(gate_id: str) -> None:
     hint_on_commit(ADVANCE_GATE, gate_id)
     topic_changed_on_commit("evals")
-
-
-def on_run_finished(run_id: str, event: RunFinished) -> None:
-    for (gate_id,) in rows_of("SELECT gate_id FROM evals_sample WHERE run_id = %s", run_id):
-        hint_on_commit(SCORE_SAMPLES, gate_id)
 
 
 def sweep() -> None:
