@@ -124,11 +124,11 @@ class Policy(Spec):
 
 def _meant_by(key: str, scorers: Sequence[ScorerRef]) -> list[ScorerRef]:
     named = [scorer for scorer in scorers if scorer.name in (key, to_snake(key))]
-    return named or [scorer for scorer in scorers if scorer.type == to_snake(key)]
+    return named or [scorer for scorer in scorers if scorer.type in (key, to_snake(key))]
 
 
 def _built_in(key: str) -> ScorerRef:
-    if (kind := to_snake(key)) not in scorer_types():
+    if (kind := key if key in scorer_types() else to_snake(key)) not in scorer_types():
         raise Refusal(f"metrics.{key}: No scorer has this name or type. The types are {', '.join(scorer_types())}.")
     return ScorerRef(name=kind, type=kind)
 

@@ -1,22 +1,17 @@
 """Finds the kinds of scorer: those in this package, and the plug-ins that an admin installed."""
 
-import logging
-import pkgutil
 from collections import Counter
 from functools import cache
-from importlib.metadata import entry_points
 from inspect import isclass
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, WithJsonSchema
 
+import evals.scorers
+from common import plugins
 from common.limits import EnvironmentSettings
 from evals.scorers.base import Scorer
 
-logger = logging.getLogger(__name__)
-
-BUILT_IN = ["evals.scorers.answers", "evals.scorers.judges", "evals.scorers.conduct"]
-ENTRY_POINT_GROUP = "omaweb.scorers"
 MOST_SCORERS = 50
 
 
@@ -26,29 +21,18 @@ class ScorerSettings(EnvironmentSettings):
 
 @cache
 def scorer_types() -> dict[str, type[Scorer]]:
-    found = {name: kind for module in BUILT_IN for name, kind in _defined_in(module).items()}
-    listed = ScorerSettings().custom_scorers.replace(",", " ").split()
-    for source in [*(each.value for each in entry_points(group=ENTRY_POINT_GROUP)), *listed]:
-        try:
-            plugged = _defined_in(source)
-            if taken := [name for name, kind in plugged.items() if found.get(name, kind) is not kind]:
-                raise ValueError(f"There is already a scorer of the type {taken[0]}")
-            found |= plugged
-        except Exception:
-            logger.exception("The scorers in %s could not be loaded", source)
-    return found
+    own = plugins.built_in("scorer", evals.scorers, _type_of)
+    return own | plugins.installed("scorer", ScorerSettings().custom_scorers, _type_of, own)
 
 
 def describe(kind: type[Scorer]) -> str:
     return (kind.__doc__ or "").strip().partition("\n")[0]
 
 
-def _defined_in(source: str) -> dict[str, type[Scorer]]:
-    """`source` is `module` or `module:Class`."""
-    loaded = pkgutil.resolve_name(source)
-    classes = [each for each in ([loaded] if isclass(loaded) else vars(loaded).values()) if isclass(each)]
-    kinds = [each for each in classes if issubclass(each, Scorer) and not each.model_fields["type"].is_required()]
-    return {kind.model_fields["type"].default: kind for kind in kinds}
+def _type_of(value: object) -> str | None:
+    if isclass(value) and issubclass(value, Scorer) and not (field := value.model_fields["type"]).is_required():
+        return str(field.default)
+    return None
 
 
 def _of_its_type(scorer: Any) -> Any:
