@@ -21,9 +21,11 @@ from evals.verdict import decide
 from runs.engine.request import RunRequest, RunSpec
 from runs.saved_plans import get_plan
 from runs.start import prepare
-from teams.llm.prices import price_of
+from teams.checks import price_issues
 from teams.model_uses import model_uses
 from teams.providers import provider_specs
+
+MAX_COST = "budget.maxCost"
 
 
 def get_gate(gate_id: str) -> Gate:
@@ -103,7 +105,10 @@ def _run_spec(request: GateRequest, user: User, like: RunSpec | None) -> RunSpec
     asked = {"team": request.team, "agent": request.agent, "plan": plan, "options": request.options}
     run = prepare(RunRequest.parse({**asked, "goal": "Each case's input goes here."}), user, like)
     if request.budget.max_cost:
-        _refuse_unpriced([(use.provider or "", use.model or "") for use in model_uses(run.team)])
+        providers = provider_specs()
+        used = dict.fromkeys((use.provider, use.model) for use in model_uses(run.team) if use.provider and use.model)
+        if issues := [issue for name, model in used for issue in price_issues(providers[name], model, MAX_COST)]:
+            raise Refusal(issues=issues)
     return run.model_copy(update={"unattended": "approve" if request.auto_approve else "fail"})
 
 
@@ -154,17 +159,9 @@ def _complete_judges(scorers: list[Scorer], run: RunSpec, budget: Budget) -> Non
             elif not judge.model:
                 issues.append(Issue("Name the judge's model", f"{path}.model"))
             elif budget.max_cost:
-                _refuse_unpriced([(judge.provider, judge.model)])
+                issues += price_issues(providers[judge.provider], judge.model, MAX_COST)
     if issues:
         raise Refusal(issues=issues)
-
-
-def _refuse_unpriced(models: list[tuple[str, str]]) -> None:
-    providers = provider_specs()
-    for provider, model in models:
-        if price_of(providers[provider], model) is None:
-            message = f"A dollar budget needs a price for {model} on {provider}. An admin can set one on the provider"
-            raise Refusal(issues=[Issue(message, "budget.maxCost", "PRICE_UNKNOWN")])
 
 
 def _begin(gate: Gate, spec: GateSpec, request: ScoringRequest, user: User) -> Gate:

@@ -40,6 +40,14 @@ def verify_issues(team: TeamSpec, verify: Verify, providers: Providers) -> list[
     return [*issues, *_unknown_agents(team, named), *_external_judges(team, named)]
 
 
+def price_issues(provider: ProviderSpec, model: str, budget_path: str) -> Iterator[Issue]:
+    """For a model that a dollar budget covers."""
+    if price_of(provider, model) is None:
+        advice = "An admin can set one on the provider, or use a token budget"
+        message = f"A dollar budget needs a price for {model} on {provider.name}. {advice}"
+        yield Issue(message, budget_path, "PRICE_UNKNOWN")
+
+
 def _model_issues(team: TeamSpec, use: ModelUse, providers: Providers) -> Iterator[Issue]:
     choices = f"Choose from {', '.join(providers)}, or ask an admin to add one" if providers else "An admin can add one"
     if not use.provider:
@@ -55,12 +63,8 @@ def _model_issues(team: TeamSpec, use: ModelUse, providers: Providers) -> Iterat
         if use.agent:
             budgets[f"agents.{use.agent.name}"] = use.agent.max_cost_budget
         for owner, budget in budgets.items():
-            if budget and price_of(providers[use.provider], use.model) is None:
-                message = (
-                    f"A dollar budget needs a price for {use.model} on {use.provider}."
-                    " An admin can set one on the provider, or use a token budget"
-                )
-                yield Issue(message, f"{owner}.maxCostBudget", "PRICE_UNKNOWN")
+            if budget:
+                yield from price_issues(providers[use.provider], use.model, f"{owner}.maxCostBudget")
 
 
 def _backend_issues(agent: AgentSpec, connectors: Connectors) -> Iterator[Issue]:

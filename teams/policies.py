@@ -99,6 +99,13 @@ class Judge(Spec):
     system_prompt: Text = ""
 
 
+def votes_needed(quorum: int | None, judges: int) -> int:
+    """Without a quorum, half of the judges, rounded up."""
+    if (quorum or 0) > judges:
+        raise ValueError(f"A quorum of {quorum} needs at least that many judges")
+    return quorum or (judges + 1) // 2
+
+
 class Verify(Spec):
     """Judges are agents of the team, by name, or given here."""
 
@@ -111,10 +118,9 @@ class Verify(Spec):
 
     @model_validator(mode="after")
     def _quorum_can_be_met(self) -> Self:
-        if self.needed > len(self.judges):
-            raise ValueError(f"A quorum of {self.quorum} needs at least that many judges")
+        votes_needed(self.quorum, len(self.judges))
         return self
 
     @property
     def needed(self) -> int:
-        return self.quorum or (len(self.judges) + 1) // 2
+        return votes_needed(self.quorum, len(self.judges))

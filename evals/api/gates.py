@@ -3,7 +3,6 @@ from typing import Any, Self
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from ninja import Query, Router
 
 from common.access import OPERATE, user_of
@@ -117,7 +116,7 @@ def check_gate(request: HttpRequest, gate_id: str, wait: Wait = 0) -> HttpRespon
 
 
 @router.get("/gates/{gate_id}/report")
-def download_report(request: HttpRequest, gate_id: str, format: ReportFormat = "json") -> HttpResponseBase:
+def download_report(request: HttpRequest, gate_id: str, format: ReportFormat = "json") -> HttpResponse:
     user_of(request)
     return report_download(gates.get_gate(gate_id), format)
 

@@ -1,7 +1,6 @@
 from typing import Self
 
 from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from ninja import File, Form, Router, UploadedFile
 
 from common.access import OPERATE, user_of
@@ -73,7 +72,7 @@ def get_eval_set(request: HttpRequest, reference: str) -> HttpResponse:
 
 
 @router.get("/evalsets/{reference}/export")
-def export_eval_set(request: HttpRequest, reference: str, format: SetFormat = "json") -> HttpResponseBase:
+def export_eval_set(request: HttpRequest, reference: str, format: SetFormat = "json") -> HttpResponse:
     user_of(request)
     return set_download(sets.get_version(reference), format)
 

@@ -2,8 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 from common.documents import read_document, read_json, write_json, write_yaml
@@ -22,6 +21,13 @@ CONTENT_TYPES: dict[SetFormat, str] = {
     "yaml": "application/yaml",
     "csv": "text/csv; charset=utf-8",
 }
+READERS: dict[tuple[str, ...], Callable[[str], dict[str, Any]]] = {
+    (".json",): lambda text: _document(read_json(text)),
+    (".jsonl", ".ndjson"): lambda text: {"cases": _cases(_json_lines(text))},
+    (".yaml", ".yml"): lambda text: _document(read_document(text)),
+    (".csv", ".tsv", ".txt"): lambda text: {"cases": _cases(read_table(clean(text)))},
+}
+FILE_ENDINGS = tuple(ending for endings in READERS for ending in endings)
 
 
 def text_of(filename: str, data: bytes) -> str:
@@ -34,15 +40,9 @@ def text_of(filename: str, data: bytes) -> str:
 
 def read_set_file(filename: str, data: bytes) -> dict[str, Any]:
     """The fields of an eval set that the file holds: all of them, or only `cases`."""
-    match PurePath(filename).suffix.lower():
-        case ".csv" | ".tsv" | ".txt":
-            return {"cases": _cases(read_table(clean(text_of(filename, data))))}
-        case ".jsonl" | ".ndjson":
-            return {"cases": _cases(_json_lines(text_of(filename, data)))}
-        case ".json":
-            return _document(read_json(text_of(filename, data)))
-        case ".yaml" | ".yml":
-            return _document(read_document(text_of(filename, data)))
+    for endings, read in READERS.items():
+        if filename.lower().endswith(endings):
+            return read(text_of(filename, data))
     raise Refusal(f"{filename} must end in .json, .jsonl, .yaml or .csv. Save a spreadsheet as “CSV UTF-8”.")
 
 

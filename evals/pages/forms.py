@@ -11,10 +11,11 @@ from common.errors import Issue, Refusal
 from common.forms import show_refusal
 from common.templatetags.ui import pretty_json
 from evals.formats.case_tables import read_tags, write_tags
+from evals.formats.set_files import FILE_ENDINGS
 from evals.formats.sets import CaseSpec
 
 FILE_HELP = "JSON, JSON Lines, YAML or CSV. A CSV needs a column called input; id, expected and tags are optional."
-SET_FILES = {"accept": ".json,.jsonl,.ndjson,.yaml,.yml,.csv,.tsv,.txt"}
+SET_FILES = {"accept": ",".join(FILE_ENDINGS)}
 
 
 class Writing(forms.CharField):

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from django.contrib import messages
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -81,7 +80,7 @@ def sample_page(request: HttpRequest, gate_id: str, position: int) -> HttpRespon
     return render(request, "evals/sample.html", context)
 
 
-def download(request: HttpRequest, gate_id: str, file_format: ReportFormat) -> HttpResponseBase:
+def download(request: HttpRequest, gate_id: str, file_format: ReportFormat) -> HttpResponse:
     return report_download(gates.get_gate(gate_id), file_format)
 
 

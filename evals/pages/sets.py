@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import messages
 from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import urlencode
@@ -99,7 +98,7 @@ def set_settings(request: HttpRequest, key: int) -> HttpResponse:
     return form.submit(save) or set_tab(request, version, "settings", form.status, form=form)
 
 
-def export(request: HttpRequest, key: str, file_format: SetFormat) -> HttpResponseBase:
+def export(request: HttpRequest, key: str, file_format: SetFormat) -> HttpResponse:
     return set_download(version_at(request, key), file_format)
 
 

@@ -14,7 +14,7 @@ from evals.statistics import exceeds
 from runs.engine.schemas import schema_faults
 from runs.engine.structured import UnreadableReply, read_json_reply
 from teams.llm.types import ModelRequest
-from teams.policies import Count, Judge
+from teams.policies import Count, Judge, votes_needed
 from teams.spec import JsonSchema
 
 CORRECTNESS = (
@@ -91,8 +91,7 @@ class ModelJudge(Panel):
 
     @model_validator(mode="after")
     def _enough_judges(self) -> Self:
-        if (self.quorum or 0) > len(self.judges):
-            raise ValueError(f"A quorum of {self.quorum} needs at least that many judges")
+        votes_needed(self.quorum, len(self.judges))
         return self
 
     async def evaluate(self, subject: Subject) -> Score:
@@ -101,7 +100,7 @@ class ModelJudge(Panel):
             shape += f"\nIt must also fit this JSON Schema: {as_text(self.verdict_schema)}"
         votes = await self.votes(subject, self.judge_prompt or CORRECTNESS, shape, self.verdict_schema)
         passes = sum(vote.passed is not False and not exceeds(self.pass_score, vote.score) for vote in votes)
-        return self.mean_of(votes, passes >= (self.quorum or (len(votes) + 1) // 2))
+        return self.mean_of(votes, passes >= votes_needed(self.quorum, len(votes)))
 
 
 class AnswerRelevancy(Panel):

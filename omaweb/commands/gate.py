@@ -15,12 +15,12 @@ from common.client import Client, printable, with_client
 from common.documents import read_document
 from common.errors import Refusal
 from evals.formats.report_files import REPORT_FILES
+from evals.formats.set_files import FILE_ENDINGS
 from omaweb.run_client.arguments import read_file, read_object, read_pairs
 
 GATE_FAILED, REFUSED, BROKEN, INTERRUPTED = 1, 2, 3, 130
 POLL_S = 1
 LOG_INTERVAL_S = 10
-FILE_ENDINGS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".txt")
 REPORTS: dict[str, str] = {name: file.filename for name, file in REPORT_FILES.items()}
 
 

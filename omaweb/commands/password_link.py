@@ -1,5 +1,6 @@
 import click
 
+from common.client import DEFAULT_URL
 from common.errors import NotFound
 from omaweb.startup import set_up
 
@@ -17,4 +18,4 @@ def command(name: str) -> None:
     if (user := named(name)) is None:
         known = ", ".join(admins().values_list("username", flat=True)) or "none"
         raise NotFound(f"There is nobody called {name}. Admins: {known}.")
-    click.echo((settings.PUBLIC_URL or "http://127.0.0.1:8000") + password_path(user))
+    click.echo((settings.PUBLIC_URL or DEFAULT_URL) + password_path(user))

@@ -1,11 +1,11 @@
 """The form for a provider. It only gathers values: teams.providers decides whether they are right."""
 
-from typing import Any
+from typing import Any, get_args
 
 from django import forms
 from django.http import QueryDict
 
-from teams.llm.provider import ProviderSettings, ProviderSpec
+from teams.llm.provider import MaxTokensField, ProviderSettings, ProviderSpec, ResponseFormat, ThinkingField
 
 ONLY_FOR_VENDOR = {
     "api_version": "azure",
@@ -25,6 +25,10 @@ def _text(label: str, help_text: str = "", **attrs: str) -> forms.CharField:
 def _rate(label: str, required: bool = False) -> forms.FloatField:
     widget = forms.NumberInput({"aria-label": label, "step": "any"})
     return forms.FloatField(label=label, min_value=0, max_value=10**6, required=required, widget=widget)
+
+
+def _menu(label: str, literal: object, **words: str) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices={value: words.get(value, value) for value in get_args(literal)})
 
 
 class PriceForm(forms.Form):
@@ -78,22 +82,11 @@ class ProviderForm(forms.Form):
         help_text="One on each line. The connection test fills this in.",
         widget=forms.Textarea({"rows": 3, **_NOT_A_LOGIN}),
     )
-    response_format = forms.ChoiceField(
-        label="Structured replies",
-        choices={"json_schema": "JSON schema", "json_object": "JSON mode", "none": "Prompt only"},
+    response_format = _menu(
+        "Structured replies", ResponseFormat, json_schema="JSON schema", json_object="JSON mode", none="Prompt only"
     )
-    max_tokens_field = forms.ChoiceField(
-        label="Limit on a reply",
-        choices={"max_tokens": "max_tokens", "max_completion_tokens": "max_completion_tokens", "none": "Never sent"},
-    )
-    thinking_field = forms.ChoiceField(
-        label="Thinking switch",
-        choices={
-            **{name: name for name in ("reasoning_effort", "reasoning", "thinking", "enable_thinking")},
-            "chat_template_kwargs": "chat_template_kwargs",
-            "none": "Never sent",
-        },
-    )
+    max_tokens_field = _menu("Limit on a reply", MaxTokensField, none="Never sent")
+    thinking_field = _menu("Thinking switch", ThinkingField, none="Never sent")
     stream_options = forms.BooleanField(
         label="Ask for token counts with stream_options",
         required=False,
@@ -145,9 +138,8 @@ class ProviderForm(forms.Form):
         if "region" in self.fields:
             self.fields["region"].required = True
         if "remove_key" in self.fields:
-            self.fields[
-                "api_key"
-            ].help_text = "A key is stored. Leave this empty to keep it, unless you change the URL."
+            keeping = "A key is stored. Leave this empty to keep it, unless you change the URL."
+            self.fields["api_key"].help_text = keeping
 
 
 def _applies(field: str, settings: ProviderSettings) -> bool:
