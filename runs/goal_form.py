@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
+from common.forms import Writing
 from common.ids import new_id
 from common.text import digest
 from runs.engine.request import RunRequest
@@ -13,10 +14,7 @@ from teams.models import Team
 
 
 class GoalForm(forms.Form):
-    goal = forms.CharField(
-        strip=False,
-        widget=forms.Textarea({"rows": 3, "placeholder": "What should the team do?", "data-shortcut": "g"}),
-    )
+    goal = Writing(3, {"placeholder": "What should the team do?", "data-shortcut": "g"}, required=True, strip=False)
     team = forms.ChoiceField(error_messages={"invalid_choice": "That team no longer exists. Choose another."})
     agent = forms.CharField(
         required=False, label="Give it to", widget=forms.Select, help_text="One agent answers with no planning."
@@ -53,7 +51,7 @@ class GoalForm(forms.Form):
         return RunRequest.parse(
             {
                 "team": data["team"],
-                "goal": data["goal"].replace("\r\n", "\n"),
+                "goal": data["goal"],
                 "agent": data["agent"] or None,
                 "options": {name: value for name, value in options.items() if value},
                 "attachments": self.attachments,

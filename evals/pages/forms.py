@@ -1,14 +1,12 @@
 """The forms for sets, cases and policies. The specs validate; these only draw and collect."""
 
-from collections.abc import Callable
 from typing import Any
 
 from django import forms
-from django.http import HttpResponse
 
 from common.documents import read_json
 from common.errors import Issue, Refusal
-from common.forms import show_refusal
+from common.forms import MONO, ActionForm, Writing
 from common.templatetags.ui import pretty_json
 from evals.formats.case_tables import read_tags, write_tags
 from evals.formats.set_files import FILE_ENDINGS
@@ -18,32 +16,7 @@ FILE_HELP = "JSON, JSON Lines, YAML or CSV. A CSV needs a column called input; i
 SET_FILES = {"accept": ",".join(FILE_ENDINGS)}
 
 
-class Writing(forms.CharField):
-    """Several lines of text, with the line ends that the writer typed."""
-
-    def __init__(self, rows: int = 3, *, mono: bool = False, **options: Any) -> None:
-        looks = {"class": "mono", "spellcheck": "false"} if mono else {}
-        super().__init__(**{"required": False, **options}, widget=forms.Textarea({"rows": rows, **looks}))
-
-    def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
-
-
-class EvalForm(forms.Form):
-    def submit(self, act: Callable[[], HttpResponse]) -> HttpResponse | None:
-        """What `act` answers, or None with the form's faults filled in."""
-        try:
-            return act() if self.is_valid() else None
-        except Refusal as refusal:
-            show_refusal(self, refusal)
-            return None
-
-    @property
-    def status(self) -> int:
-        return 422 if self.errors else 200
-
-
-class NewSetForm(EvalForm):
+class NewSetForm(ActionForm):
     file = forms.FileField(
         required=False, label="File of cases", help_text=FILE_HELP, widget=forms.FileInput(SET_FILES)
     )
@@ -52,25 +25,25 @@ class NewSetForm(EvalForm):
     )
 
 
-class ImportForm(EvalForm):
+class ImportForm(ActionForm):
     file = forms.FileField(label="File of cases", help_text=FILE_HELP, widget=forms.FileInput(SET_FILES))
     version = forms.CharField(required=False, help_text="Left empty, the version in the file, or else the next one.")
 
 
-class SettingsForm(EvalForm):
+class SettingsForm(ActionForm):
     description = Writing(2)
     repeats = forms.IntegerField(help_text="How often an eval runs each case, unless it says otherwise.")
     concurrency = forms.IntegerField(help_text="How many cases an eval works on at once, unless it says otherwise.")
 
 
-class CaseForm(EvalForm):
+class CaseForm(ActionForm):
     id = forms.CharField(help_text="Reports and baselines know the case by it.")
     input = Writing(5, required=True, strip=False, help_text="The goal that the team is given.")
     input_is_json = forms.BooleanField(required=False, label="The input is JSON")
     expected = Writing(3, strip=False, help_text="What exact and contains compare with, and what judges are shown.")
     expected_is_json = forms.BooleanField(required=False, label="The expected answer is JSON")
     tags = forms.CharField(required=False, help_text="Separated by commas. Evals filter by them, and report on each.")
-    metadata = Writing(2, mono=True, help_text="A JSON object, which judges and plug-ins see.")
+    metadata = Writing(2, MONO, help_text="A JSON object, which judges and plug-ins see.")
 
     @staticmethod
     def showing(case: CaseSpec) -> dict[str, Any]:
@@ -104,9 +77,9 @@ class RunCaseForm(CaseForm):
     field_order = ["eval_set"]
 
 
-class PolicyForm(EvalForm):
+class PolicyForm(ActionForm):
     name = forms.CharField(help_text="What CI passes as --policy.")
-    source = Writing(16, mono=True, label="Policy", help_text="YAML or JSON, with thresholds or metrics.")
+    source = Writing(16, MONO, label="Policy", help_text="YAML or JSON, with thresholds or metrics.")
     file = forms.FileField(
         required=False, label="Or upload a file", widget=forms.FileInput({"accept": ".json,.yaml,.yml"})
     )

@@ -9,9 +9,9 @@ from django.http import HttpRequest
 from pydantic.alias_generators import to_camel
 
 from common.errors import Issue, Refusal
+from common.forms import MONO, ActionForm, Writing
 from evals.formats.request import NO_BASELINE, GateSpec
 from evals.models import Gate, SavedPolicy, SetVersion
-from evals.pages.forms import EvalForm, Writing
 from evals.policies import policy_text, read_policy
 from evals.scorers.base import Scorer
 from evals.scorers.catalog import describe, scorer_types
@@ -35,9 +35,9 @@ class ScorerWording(Wording):
         return f"{value}: {describe(kind)}" if kind else "scorer"
 
 
-class ScoringForm(EvalForm):
+class ScoringForm(ActionForm):
     policy = forms.ChoiceField(required=False, help_text="A policy's metrics add the scorers that they name.")
-    policy_text = Writing(5, mono=True, label="Or write one", help_text="For example: metrics: {exact: {min: 0.9}}")
+    policy_text = Writing(5, MONO, label="Or write one", help_text="For example: metrics: {exact: {min: 0.9}}")
     baseline = forms.ChoiceField(required=False, help_text="The earlier eval that this one is compared with.")
     concurrency = forms.IntegerField(min_value=1, label="Cases at once")
     max_tokens = forms.IntegerField(required=False, min_value=1, label="Token budget", help_text="Runs and judges.")

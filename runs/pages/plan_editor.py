@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.text import normalize_newlines
 from django.views.decorators.http import require_http_methods, require_POST
 
 from common.access import OPERATE, user_of
@@ -139,7 +140,7 @@ def check(request: HttpRequest) -> HttpResponse:
 
 
 def typed_goal(form: QueryDict) -> str:
-    return form.get("goal", "").replace("\r\n", "\n").strip()
+    return normalize_newlines(form.get("goal", "")).strip()
 
 
 def submission_key(form: QueryDict) -> str:

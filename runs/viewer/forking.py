@@ -5,9 +5,11 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.text import normalize_newlines
 
 from common.access import OPERATE, user_of
 from common.errors import NotFound, Refusal
+from common.forms import Writing
 from runs.engine.events import ModelStarted
 from runs.engine.state import TaskState
 from runs.fork import ForkRequest, fork_run, preview_fork
@@ -21,13 +23,6 @@ from runs.viewer.wording import node_of
 from teams.providers import provider_choices
 
 
-class LinesField(forms.CharField):
-    """Browsers send a textarea's line breaks as CRLF, which would make unchanged text look changed."""
-
-    def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
-
-
 class ForkForm(forms.Form):
     change = forms.ChoiceField(
         label="What to do with this task",
@@ -35,16 +30,11 @@ class ForkForm(forms.Form):
         initial="rerun",
         widget=forms.RadioSelect,
     )
-    description = LinesField(label="Instructions", required=False, strip=False, widget=forms.Textarea({"rows": 9}))
+    description = Writing(9, label="Instructions", strip=False)
     assignee = forms.ChoiceField(label="Agent", required=False)
     provider = forms.ChoiceField(required=False)
     model = forms.CharField(required=False, help_text="For this task only.")
-    output = LinesField(
-        required=False,
-        strip=False,
-        widget=forms.Textarea({"rows": 14}),
-        help_text="The task is not run. Those that depend on it get this text.",
-    )
+    output = Writing(14, strip=False, help_text="The task is not run. Those that depend on it get this text.")
     latest_team = forms.BooleanField(label="Use the team's latest version", required=False)
 
     def __init__(self, data: Any, trace: Trace, task: TaskState) -> None:
@@ -74,7 +64,7 @@ class ForkForm(forms.Form):
             changes = {"output": data["output"]}
         else:
             changes = {name: data[name] for name in ("assignee", "provider", "model") if data[name]}
-            if data["description"] != self.task.spec.description.replace("\r\n", "\n"):
+            if data["description"] != normalize_newlines(self.task.spec.description):
                 changes["description"] = data["description"]
         return ForkRequest.parse({"task": self.task.id, "latest_team": data["latest_team"], **changes})
 

@@ -11,6 +11,7 @@ from django import forms
 
 from common.documents import read_json
 from common.errors import Refusal
+from common.forms import MONO
 from teams.forms.sheet import Entries, Node, Shape, Sheet
 
 UNITS = {"d": 86_400_000, "h": 3_600_000, "min": 60_000, "s": 1000, "ms": 1}
@@ -104,7 +105,7 @@ class JsonText(Line):
         return read_json(text)
 
     def widget(self, name: str, sheet: Sheet) -> forms.Widget:
-        return forms.Textarea({"rows": 3, "class": "mono", "spellcheck": "false"})
+        return forms.Textarea({"rows": 3, **MONO})
 
 
 class Switch(Line):

@@ -8,6 +8,7 @@ from typing import Any
 
 from django import forms
 from django.utils.datastructures import MultiValueDict
+from django.utils.text import normalize_newlines
 
 from teams.forms.wording import Wording
 
@@ -57,7 +58,7 @@ class Sheet(forms.Form):
         return self.entries.getlist(name)
 
     def text(self, name: str) -> str:
-        return "".join(self.take(name)[-1:]).replace("\r\n", "\n")
+        return normalize_newlines("".join(self.take(name)[-1:]))
 
     def fail(self, name: str, message: str) -> None:
         self.faults.append((path_of(name), message))

@@ -6,6 +6,7 @@ from django import forms
 
 from common.documents import read_document
 from common.errors import Refusal, TooLarge
+from common.forms import MONO, ActionForm, Writing
 from common.limits import enforce_limit
 from teams.edits import moved_to
 from teams.providers import provider_choices, provider_specs
@@ -15,7 +16,7 @@ from teams.starters import from_starter, get_starter
 BLANK = TeamSpec.parse({"name": "blank", "agents": [{"name": "assistant", "description": "Does what it is asked"}]})
 
 
-class ModelChoiceForm(forms.Form):
+class ModelChoiceForm(ActionForm):
     provider = forms.ChoiceField(choices=provider_choices, help_text="An admin adds providers in Settings.")
     model = forms.CharField(
         max_length=200, widget=forms.TextInput({"list": "models"}), help_text="Sent to the provider as written."
@@ -49,9 +50,7 @@ class ImportForm(ModelChoiceForm):
     file = forms.FileField(
         required=False, label="Team file", help_text="JSON or YAML, from omaweb or open-multi-agent."
     )
-    text = forms.CharField(
-        required=False, strip=False, label="Or paste it", widget=forms.Textarea({"rows": 12, "class": "mono"})
-    )
+    text = Writing(12, MONO, strip=False, label="Or paste it")
     replace = forms.BooleanField(required=False, label="If a team has this name, add a version to it")
     name = forms.CharField(required=False, max_length=100, help_text="Left empty, the name in the file.")
     provider = forms.ChoiceField(

@@ -4,9 +4,10 @@ from typing import Any
 
 from django import forms
 
+from common.forms import MONO, ActionForm
 from teams.tools.connector import DEFAULT_MCP_TIMEOUT_MS, FIELDS_OF, ConnectorSettings, ConnectorSpec, Kind
 
-CODE = {"class": "mono", "spellcheck": "false", "autocomplete": "off", "autocapitalize": "off"}
+CODE = {**MONO, "autocomplete": "off", "autocapitalize": "off"}
 KEPT_SECRET = "Values are encrypted and never shown again. Leave one empty to keep what is stored."
 
 
@@ -47,7 +48,7 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
 
 
-class ConnectorForm(forms.Form):
+class ConnectorForm(ActionForm):
     name = forms.CharField(help_text="Teams use this name, and an MCP server's tools start with it.")
     description = forms.CharField(required=False, help_text="Operators see this, the name and the tools; nothing else.")
     command = forms.CharField(

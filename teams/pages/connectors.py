@@ -1,5 +1,3 @@
-from collections.abc import Callable
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -7,11 +5,9 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from common.access import ADMINISTER, user_of
-from common.errors import NotFound, Refusal
-from common.forms import show_refusal
+from common.errors import NotFound
 from teams import connectors
 from teams.pages.connector_form import ConnectorForm
-from teams.tools.connector import ConnectorSettings
 from teams.tools.connector_presets import KINDS, PRESETS
 from teams.tools.grants import known_tools
 from teams.tools.probe import Probe
@@ -38,15 +34,15 @@ def new_connector(request: HttpRequest, preset: str) -> HttpResponse:
     if not (chosen := PRESETS.get(preset)):
         raise NotFound("There is no such kind of connector.")
     form = ConnectorForm(chosen.kind, request.POST or None, chosen.values)
-    saved = _save(request, form, lambda entered: connectors.add_connector(entered, user))
-    return saved or render(request, "teams/connectors/new.html", {"form": form, "preset": chosen}, status=_status(form))
+    added = form.submit(lambda: _saved(request, form, connectors.add_connector(form.settings(), user)))
+    return added or render(request, "teams/connectors/new.html", {"form": form, "preset": chosen}, status=form.status)
 
 
 def edit_connector(request: HttpRequest, name: str) -> HttpResponse:
     user = user_of(request, ADMINISTER)
     connector = connectors.get_connector(name)
     form = ConnectorForm.of(connector, request.POST or None)
-    if saved := _save(request, form, lambda entered: connectors.change_connector(name, entered, user)):
+    if saved := form.submit(lambda: _saved(request, form, connectors.change_connector(name, form.settings(), user))):
         return saved
     context = {
         "form": form,
@@ -54,7 +50,7 @@ def edit_connector(request: HttpRequest, name: str) -> HttpResponse:
         "kind": KINDS[connector.kind],
         "teams": connectors.teams_using(connector),
     }
-    return render(request, "teams/connectors/edit.html", context, status=_status(form))
+    return render(request, "teams/connectors/edit.html", context, status=form.status)
 
 
 @require_POST
@@ -70,26 +66,13 @@ def delete_connector(request: HttpRequest, name: str) -> HttpResponse:
     return redirect(LIST_URL)
 
 
-def _save(
-    request: HttpRequest, form: ConnectorForm, save: Callable[[ConnectorSettings], Probe | None]
-) -> HttpResponse | None:
-    if not form.is_valid():
-        return None
-    try:
-        entered = form.settings()
-        test = save(entered)
-    except Refusal as refusal:
-        show_refusal(form, refusal)
-        return None
+def _saved(request: HttpRequest, form: ConnectorForm, test: Probe | None) -> HttpResponse:
+    name = form.cleaned_data["name"]
     if test and not test.ok:
-        messages.warning(request, f"Saved {entered.name}, but its test failed. {test.message}")
+        messages.warning(request, f"Saved {name}, but its test failed. {test.message}")
     else:
-        messages.success(request, f"Saved {entered.name}. {test.message if test else ''}")
-    return redirect(f"{LIST_URL}/{entered.name}")
-
-
-def _status(form: ConnectorForm) -> int:
-    return 422 if form.errors else 200
+        messages.success(request, f"Saved {name}. {test.message if test else ''}")
+    return redirect(f"{LIST_URL}/{name}")
 
 
 urlpatterns = [

@@ -5,6 +5,7 @@ from typing import Any, get_args
 from django import forms
 from django.http import QueryDict
 
+from common.forms import ActionForm
 from teams.llm.provider import MaxTokensField, ProviderSettings, ProviderSpec, ResponseFormat, ThinkingField
 
 ONLY_FOR_VENDOR = {
@@ -56,7 +57,7 @@ class PriceRows(forms.BaseFormSet):  # type: ignore[type-arg]
 PriceFormSet = forms.formset_factory(PriceForm, PriceRows, extra=2)
 
 
-class ProviderForm(forms.Form):
+class ProviderForm(ActionForm):
     name = forms.CharField(help_text="Teams name it in their provider field. It cannot be changed later.")
     vendor = _text("Vendor", "litellm's name for the service, such as cohere_chat or together_ai.")
     base_url = _text("URL", inputmode="url")

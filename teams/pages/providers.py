@@ -1,6 +1,5 @@
 """Settings, Providers: the list, the preset picker, and one provider's form, test and models."""
 
-from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
@@ -10,8 +9,6 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from common.access import ADMINISTER, user_of
-from common.errors import Refusal
-from common.forms import show_refusal
 from teams import providers
 from teams.llm.presets import OTHER, PRESETS, preset_for
 from teams.llm.prices import price_of
@@ -41,21 +38,22 @@ def new_provider(request: HttpRequest) -> HttpResponse:
     suggested = "" if preset.group == OTHER and preset.settings.kind != "demo" else preset_name
     form = ProviderForm(request.POST or None, preset.settings, suggested)
 
-    def add(values: dict[str, Any]) -> ProviderSpec:
-        return providers.add_provider(providers.NewProvider.parse({**values, "preset": preset_name}), user)
+    def add() -> HttpResponse:
+        added = providers.add_provider(providers.NewProvider.parse({**form.values(), "preset": preset_name}), user)
+        return _saved(request, added.name, f"Added {added.name}. Now test the connection.")
 
-    done = _submit(request, form, add, "Added {}. Now test the connection.")
-    return done or render(request, "teams/providers/new.html", {"form": form, "preset": preset})
+    return form.submit(add) or render(request, "teams/providers/new.html", {"form": form, "preset": preset})
 
 
 def provider_detail(request: HttpRequest, pk: int) -> HttpResponse:
     user, spec = user_of(request, ADMINISTER), _spec_at(pk)
     form = ProviderForm(request.POST or None, spec, spec.name)
 
-    def change(values: dict[str, Any]) -> ProviderSpec:
-        return providers.change_provider(spec.name, providers.ProviderChanges.parse(values), user)
+    def change() -> HttpResponse:
+        providers.change_provider(spec.name, providers.ProviderChanges.parse(form.values()), user)
+        return _saved(request, spec.name, f"Saved {spec.name}.")
 
-    return _submit(request, form, change, "Saved {}.") or _detail(request, pk, spec, form=form)
+    return form.submit(change) or _detail(request, pk, spec, form=form)
 
 
 @require_POST
@@ -74,17 +72,8 @@ def delete_provider(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(LIST_URL)
 
 
-def _submit(
-    request: HttpRequest, form: ProviderForm, save: Callable[[dict[str, Any]], ProviderSpec], notice: str
-) -> HttpResponse | None:
-    if not (form.is_bound and form.is_valid()):
-        return None
-    try:
-        name = save(form.values()).name
-    except Refusal as refusal:
-        show_refusal(form, refusal)
-        return None
-    messages.success(request, notice.format(name))
+def _saved(request: HttpRequest, name: str, notice: str) -> HttpResponse:
+    messages.success(request, notice)
     url = f"{LIST_URL}/{Provider.objects.get(name=name).pk}"
     return HttpResponse(headers={"HX-Redirect": url}) if "HX-Request" in request.headers else redirect(url)
 
