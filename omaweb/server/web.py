@@ -41,6 +41,10 @@ class ListeningServer(Server):  # type: ignore[misc]
         self.ready_callable = self._adopt
         self._listener, self._on_ready = listener, on_ready
 
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        # Daphne takes a prefix for the path from a header, with which any client could pass a page off as an API call.
+        return super().create_application(protocol, {**scope, "root_path": ""})
+
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         """A long body goes piece by piece. Twisted counts a finished response as idle time, and would cut it off."""
         body = message.get("body", b"")

@@ -1,17 +1,10 @@
-import subprocess
-import sys
-
 import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from tests.omaweb.helpers import browser_session, omaweb
 from tests.support.server import environment
 from tests.support.teams import team
-
-
-def omaweb(tmp_path, *args, **settings):
-    command = [sys.executable, "-m", "omaweb", *args]
-    return subprocess.run(command, env=environment(tmp_path, **settings), capture_output=True, text=True, timeout=120)
 
 
 def test_a_second_embedded_server_on_the_same_data_is_refused(server):
@@ -21,12 +14,12 @@ def test_a_second_embedded_server_on_the_same_data_is_refused(server):
 
 def test_the_database_is_private_even_in_a_folder_that_is_not(tmp_path):
     tmp_path.chmod(0o755)
-    assert omaweb(tmp_path, "token", "ci", "--role", "viewer").returncode == 0
+    assert omaweb(environment(tmp_path), "token", "ci", "--role", "viewer").returncode == 0
     assert (tmp_path / "omaweb.sqlite3").stat().st_mode & 0o077 == 0
 
 
 def test_a_port_in_use_is_a_plain_error(server, tmp_path):
-    result = omaweb(tmp_path, "serve", "--port", str(server.port))
+    result = omaweb(environment(tmp_path), "serve", "--port", str(server.port))
     assert (result.returncode, "--port" in result.stderr, "Traceback" in result.stderr) == (2, True, False)
 
 
@@ -47,7 +40,7 @@ def test_a_port_in_use_is_a_plain_error(server, tmp_path):
     ],
 )
 def test_half_a_scaled_out_profile_refuses_to_start(tmp_path, command, settings, named):
-    result = omaweb(tmp_path, command, **settings)
+    result = omaweb(environment(tmp_path, **settings), command)
     assert (result.returncode, named in result.stderr) == (2, True), result.stderr
 
 
@@ -62,3 +55,10 @@ def test_the_live_socket_announces_changes_to_our_own_pages_only(any_server):
             pass
     with pytest.raises(InvalidStatus, match="403"):
         connect(url, origin=f"http://127.0.0.1:{any_server.port + 1}", **options)
+
+
+@pytest.mark.parametrize("prefix", ["/api", "/healthz", "/"])
+def test_no_header_moves_a_page_out_from_behind_the_sign_in(server, prefix):
+    with browser_session(server, None) as nobody:
+        answer = nobody.get("/evals/policies", headers={"Daphne-Root-Path": prefix})
+    assert (answer.status_code, answer.headers["Location"]) == (302, "/accounts/login/?next=/evals/policies")
