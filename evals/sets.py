@@ -55,64 +55,72 @@ def get_case(version: SetVersion, case_id: str) -> Case:
 def save_set(header: SetHeader, cases: Sequence[CaseSpec], user: User) -> SetVersion:
     """Saving the same version with the same content again changes nothing, so CI can do it on every build."""
     require(user, OPERATE, "change eval sets")
-    definitions = list(map(_definition, cases))
-    with write_transaction():
-        eval_set = EvalSet.objects.select_for_update().get_or_create(name=header.name)[0]
-        version = eval_set.versions.filter(version=header.version).first()
-        if version and version.header == header and version.definitions() == definitions:
-            _make_latest(version)
-            return version
-        if version and version.used:
-            raise Conflict(f"An eval has used {version}, so it cannot change. Give this one another version.")
-        version = version or SetVersion(eval_set=eval_set, version=header.version)
-        version.description, version.defaults = header.description, header.defaults.to_json()
-        version.case_count, version.tags = len(cases), Counter(tag for case in cases for tag in case.tags)
-        version.save()
-        version.cases.all().delete()
-        rows = zip(cases, definitions, strict=True)
-        with connection.cursor() as cursor:
-            ADD_CASES.run(cursor, [(version.pk, case.id, case.tags, definition) for case, definition in rows])
-        _make_latest(version)
-        return version
+    return _save(dict(header), cases)
 
 
 def create_set(name: str, user: User) -> SetVersion:
-    header = SetHeader.parse({"name": name, "version": FIRST_VERSION})
-    with write_transaction():
-        if EvalSet.objects.filter(name=header.name).exists():
-            raise Conflict(f"There is already an eval set called {header.name}.")
-        return save_set(header, [], user)
+    require(user, OPERATE, "change eval sets")
+    return _save(dict(SetHeader.parse({"name": name, "version": FIRST_VERSION})), [], new=True)
 
 
-def import_set(filename: str, data: bytes, user: User, name: str = "", version: str = "") -> SetVersion:
+def import_set(
+    filename: str, data: bytes, user: User, name: str = "", version: str = "", *, new: bool = False
+) -> SetVersion:
     """A file that names no version becomes the next one, unless some version holds just what it does."""
     require(user, OPERATE, "change eval sets")
     given = {key: value for key, value in {"name": name, "version": version}.items() if value}
     fields = {"name": PurePath(filename).stem, **read_set_file(filename, data), **given}
     spec = EvalSetSpec.parse({"version": FIRST_VERSION, **fields})
-    header = spec.model_dump(include=SetHeader.model_fields.keys() & fields.keys())
-    with write_transaction():
-        eval_set = EvalSet.objects.select_for_update().filter(name=spec.name).first()
-        header = _completed(header, eval_set, spec.cases) if eval_set else {"version": FIRST_VERSION, **header}
-        return save_set(SetHeader.parse(header), spec.cases, user)
+    return _save({key: getattr(spec, key) for key in SetHeader.model_fields if key in fields}, spec.cases, new=new)
 
 
-def _completed(header: dict[str, Any], eval_set: EvalSet, cases: Sequence[CaseSpec]) -> dict[str, Any]:
-    """What a file leaves out stays as it was. Branches upload their files in turn, and each keeps its version."""
-    latest = version_of(eval_set)
-    if "version" in header:
-        return (eval_set.versions.filter(version=header["version"]).first() or latest).header.model_dump() | header
+def _save(given: dict[str, Any], cases: Sequence[CaseSpec], *, new: bool = False) -> SetVersion:
+    """`given` holds fields of a header. What it leaves out stays as it was."""
     definitions = list(map(_definition, cases))
-    for version in [latest, *eval_set.versions.filter(case_count=len(cases)).exclude(pk=latest.pk).order_by("-pk")]:
-        stored = version.header.model_dump()
-        if SetHeader.parse(stored | header) == version.header and version.definitions() == definitions:
-            return stored
-    return latest.header.model_dump() | header | {"version": _next_label(latest)}
+    with write_transaction():
+        eval_set, created = EvalSet.objects.select_for_update().get_or_create(name=given["name"])
+        if new and not created:
+            raise Conflict(f"There is already an eval set called {eval_set.name}. Choose another name.")
+        if not (version := _holding(eval_set, given, definitions)):
+            version = _emptied(eval_set, given)
+            version.case_count, version.tags = len(cases), Counter(tag for case in cases for tag in case.tags)
+            version.save()
+            rows = zip(cases, definitions, strict=True)
+            with connection.cursor() as cursor:
+                ADD_CASES.run(cursor, [(version.pk, case.id, case.tags, definition) for case, definition in rows])
+        _make_latest(version)
+        return version
+
+
+def _holding(eval_set: EvalSet, given: dict[str, Any], definitions: list[str]) -> SetVersion | None:
+    """Any version counts, because branches upload their files in turn and each must keep its own."""
+    as_long = eval_set.versions.filter(case_count=len(definitions)).order_by("-pk")
+    for version in sorted(as_long, key=lambda each: each.pk != eval_set.latest_id):
+        if given.items() <= dict(version.header).items() and version.definitions() == definitions:
+            return version
+    return None
+
+
+def _emptied(eval_set: EvalSet, given: dict[str, Any]) -> SetVersion:
+    """The version that `given` names, or else the next one, with its new header not yet saved."""
+    label = given.get("version") or (_next_label(eval_set.latest) if eval_set.latest else FIRST_VERSION)
+    if version := eval_set.versions.filter(version=label).first():
+        if version.used:
+            raise Conflict(f"An eval has used {version}, so it cannot change. Give this one another version.")
+        version.cases.all().delete()
+    earlier = version or eval_set.latest
+    header = SetHeader.parse({**(dict(earlier.header) if earlier else {}), **given, "version": label})
+    version = version or SetVersion(eval_set=eval_set, version=label)
+    version.description, version.defaults = header.description, header.defaults.to_json()
+    return version
 
 
 def save_case(eval_set: EvalSet, case: CaseSpec, user: User, replacing: str | None = None) -> SetVersion:
     with write_transaction():
-        version = _editable(eval_set, user)
+        version = _locked_latest(eval_set, user)
+        if version.cases.filter(name=replacing, definition=_definition(case)).exists():
+            return version
+        version = _editable(version)
         if case.id != replacing and version.cases.filter(name=case.id).exists():
             raise Conflict(f"{eval_set.name} already has a case with the id {case.id}.")
         row = Case(name=case.id, tags=case.tags, definition=_definition(case))
@@ -130,7 +138,7 @@ def save_case(eval_set: EvalSet, case: CaseSpec, user: User, replacing: str | No
 
 def delete_case(eval_set: EvalSet, case_id: str, user: User) -> SetVersion:
     with write_transaction():
-        version = _editable(eval_set, user)
+        version = _editable(_locked_latest(eval_set, user))
         case = get_case(version, case_id)
         _recount(version, [case], [])
         case.delete()
@@ -139,9 +147,11 @@ def delete_case(eval_set: EvalSet, case_id: str, user: User) -> SetVersion:
 
 def describe_set(eval_set: EvalSet, description: str, defaults: Defaults, user: User) -> SetVersion:
     with write_transaction():
-        version = _editable(eval_set, user)
-        version.description, version.defaults = description, defaults.to_json()
-        version.save()
+        version = _locked_latest(eval_set, user)
+        if (version.description, version.header.defaults) != (description, defaults):
+            version = _editable(version)
+            version.description, version.defaults = description, defaults.to_json()
+            version.save()
         return version
 
 
@@ -160,9 +170,13 @@ def lock_set(key: int) -> EvalSet:
     raise NotFound("This eval set was deleted.")
 
 
-def _editable(eval_set: EvalSet, user: User) -> SetVersion:
+def _locked_latest(eval_set: EvalSet, user: User) -> SetVersion:
     require(user, OPERATE, "change eval sets")
-    version = version_of(lock_set(eval_set.pk))
+    return version_of(lock_set(eval_set.pk))
+
+
+def _editable(version: SetVersion) -> SetVersion:
+    """Call it only for a real change: a baseline of one version cannot be compared with the next."""
     if version.used:
         used_key = version.pk
         version.version = _next_label(version)

@@ -53,7 +53,7 @@ def new_set(request: HttpRequest) -> HttpResponse:
     def create() -> HttpResponse:
         name, file = form.cleaned_data["name"], form.cleaned_data["file"]
         if file:
-            return saved(request, sets.import_set(file.name, file.read(), user, name), "Imported.")
+            return saved(request, sets.import_set(file.name, file.read(), user, name, new=True), "Imported.")
         return saved(request, sets.create_set(name, user), "Created.")
 
     return form.submit(create) or render(request, "evals/new_set.html", {"form": form}, status=form.status)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from pydantic import Field
 
 from common.errors import Refusal
@@ -90,3 +91,28 @@ def test_the_form_shows_a_plug_ins_list_settings(admin, client, monkeypatch):
 
     monkeypatch.setitem(scorer_types(), "codes", Codes)
     assert "200\n204" in client.get(f"/evals/sets/{import_set('t.csv', MAIN, admin).eval_set_id}/run").text
+
+
+def test_a_metric_can_name_a_plug_in_whose_type_holds_a_digit(admin, monkeypatch):
+    class F1(Scorer):
+        type: Literal["f1"] = "f1"
+
+    monkeypatch.setitem(scorer_types(), "f1", F1)
+    policy = {"metrics": {"f1": {"min": 0.5}}}
+    for given, name in [([], "f1"), ([{"type": "f1", "name": "overlap"}], "overlap")]:
+        assert [each["name"] for each in gate(admin, policy=policy, scorers=given).scorers] == [name]
+
+
+def test_a_new_set_never_replaces_the_cases_of_another_of_that_name(admin, client):
+    import_set("tickets.csv", BRANCH, admin)
+    file = SimpleUploadedFile("tickets.yaml", b"version: 1\ncases: [{input: Hi}]")
+    assert "already an eval set called tickets" in client.post("/evals/sets/new", {"file": file}).text
+    assert get_version("tickets").case_count == 2
+
+
+def test_saving_an_untouched_form_starts_no_version(admin, client):
+    address = gate(admin, policy={"metrics": {"exact": {"min": 1}}}).eval_set.get_absolute_url()
+    assert [submit(client, f"{address}/{page}").status_code for page in ("case?id=a", "settings")] == [302, 302]
+    assert get_version("tickets").version == "1"
+    submit(client, f"{address}/settings", {"repeats": "3"})
+    assert str(get_version("tickets")) == "tickets@2"
