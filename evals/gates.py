@@ -21,6 +21,7 @@ from evals.verdict import decide
 from runs.engine.request import RunRequest, RunSpec
 from runs.saved_plans import get_plan
 from runs.start import prepare
+from teams.catalog import find_team
 from teams.checks import price_issues
 from teams.model_uses import model_uses
 from teams.providers import provider_specs
@@ -64,6 +65,9 @@ def rescore_gate(source: Gate, request: ScoringRequest, user: User) -> Gate:
     _require_complete(source, "scored again")
     earlier = progress.spec_of(source.id)
     changes = {**_scoring(request, earlier.run), "concurrency": request.concurrency or earlier.concurrency}
+    if (saved := find_team(earlier.run.team.name)) and (fence := saved.spec.orchestrator.egress_policy):
+        # Judges are asked now, so they also obey what the team has gained since.
+        changes["run"] = earlier.run.model_copy(update={"egress": [*earlier.run.egress, fence]})
     gate = Gate(
         version=source.version, target=source.target, repeats=source.repeats, metadata=source.metadata, source=source
     )

@@ -121,6 +121,8 @@ def _admit(gate: Gate) -> None:
     if positions and may_spend(gate):
         Sample.objects.bulk_create(_copies(gate, positions) if gate.source_id else _started(gate, spec, positions))
         gate.started = positions.stop
+    elif spec.budget.crossed_by(gate.tokens, gate.cost) and gate.samples.filter(state=SampleState.RUNNING).exists():
+        may_spend(gate)  # Stops the runs in flight, even though none is left to start.
 
 
 def _started(gate: Gate, spec: GateSpec, positions: range) -> Iterator[Sample]:

@@ -91,12 +91,12 @@ class Aggregate(Spec):
     scored_count: Tally
     error_count: Tally
     applied_count: Omissible[Tally] = None
-    avg: float
-    p50: float
-    p95: float
-    min: float
-    max: float
-    pass_rate: Omissible[float] = None
+    avg: Share
+    p50: Share
+    p95: Share
+    min: Share
+    max: Share
+    pass_rate: Omissible[Share] = None
     by_tag: Omissible[dict[str, "Aggregate"]] = None
 
 

@@ -52,7 +52,7 @@ class GateCommand(click.Command):
 @click.option("--baseline", metavar="ID | FILE | none", help="A gate or a JSON report, in place of the pinned one.")
 @click.option("--agent", metavar="NAME", help="Give each case to this agent alone.")
 @click.option("--plan", metavar="NAME | FILE", help="Run each case through this plan.")
-@click.option("--tags", default="", metavar="A,B", help="Only the cases that have any of these tags.")
+@click.option("--tags", multiple=True, metavar="A,B", help="Only the cases that have any of these tags. Repeats.")
 @click.option("--repeats", type=int, help="Runs of each case.")
 @click.option("--concurrency", type=int, help="Cases at once.")
 @click.option("--max-tokens", type=int, help="A budget for the whole eval.")
@@ -90,12 +90,12 @@ def command(client: Client, timeout: float | None, out: Path, reports: Sequence[
     return verdict["pass"] is True
 
 
-def _request(client: Client, eval_set: str, tags: str, scorers: Sequence[str], meta: Sequence[str], **rest: Any) -> Any:
+def _request(client: Client, eval_set: str, scorers: Sequence[str], meta: Sequence[str], **rest: Any) -> Any:
     return {
         **{name: _file_or_name(rest[name]) for name in ("team", "policy", "baseline", "plan")},
         **{name: rest[name] for name in ("agent", "repeats", "concurrency")},
         "scorers": [scorer for given in scorers for scorer in _scorers(given)],
-        "tags": [tag.strip() for tag in tags.split(",") if tag.strip()],
+        "tags": [tag.strip() for tag in ",".join(rest["tags"]).split(",") if tag.strip()],
         "budget": {"maxTokens": rest["max_tokens"], "maxCost": rest["max_cost"]},
         "autoApprove": rest["auto_approve"],
         "metadata": read_pairs("--meta", meta),

@@ -22,7 +22,18 @@ def last_gate(gates):
 
 
 def test_it_passes_on_its_options_and_writes_the_reports_asked_for(gates, arguments, tmp_path):
-    options = ["--tags", "billing", "--repeats", "2", "--meta", "commit=abc", "--report", "junit"]
+    options = [
+        "--tags",
+        "billing",
+        "--tags",
+        "none-such",
+        "--repeats",
+        "2",
+        "--meta",
+        "commit=abc",
+        "--report",
+        "junit",
+    ]
     result = gates.server.command(*arguments, *options)
     assert (result.returncode, json.loads(result.stdout)["averages"]) == (0, {"exact": 1})
     assert "4 of 4 samples" in result.stderr

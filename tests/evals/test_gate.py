@@ -1,3 +1,4 @@
+import copy
 import json
 import socket
 import subprocess
@@ -83,6 +84,13 @@ def test_the_verdict_call_gives_open_multi_agent_s_verdicts(gates):
         assert {"pass": given["pass"], "failures": failures, "warningCount": len(given["warnings"])} == vector[
             "verdict"
         ]
+
+
+def test_a_report_whose_scores_are_percentages_is_refused_rather_than_passed(gates):
+    report = copy.deepcopy(VECTORS[0]["report"])
+    report["aggregates"][0]["avg"] = 40
+    refused = gates.post("/gates/verdict", {"report": report, "policy": VECTORS[0]["policy"]}, 422)
+    assert "report.aggregates.0.avg" in refused["error"]["message"]
 
 
 def test_an_unreachable_provider_fails_the_gate(gates):
@@ -190,6 +198,13 @@ def test_runs_and_judges_count_against_the_budget_and_crossing_it_fails_the_gate
     assert "budget of 450 tokens" in gate["verdict"]["failures"][0]["message"]
 
 
+def test_a_used_up_budget_cancels_the_runs_in_flight_when_no_case_is_left_to_start(gates, stub):
+    stub.script([says("Late.", when="Ticket <1>", delay=600_000), says("technical")])
+    gate_id = gates.start(evalSet=gates.save_set(numbered(2)), budget={"maxTokens": 150})
+    gate = gates.get(gate_id, wait=30)
+    assert (gate["status"], gate["progress"]["skipped"]) == ("failed", 1)
+
+
 def test_a_judge_s_retried_tries_are_charged_too(gates, stub):
     stub.script([{"model": "judge", "replies": [{"text": ""}, {"text": '{"score": 1}'}]}, *TRIAGE_SCRIPT])
     judge = {"type": "judge", "judges": [{"provider": gates.priced_provider(stub), "model": "judge"}]}
@@ -216,6 +231,15 @@ def test_a_judge_obeys_the_team_s_egress_policy(gates, stub):
         fenced = router(orchestrator={"egressPolicy": {"mode": "allowlist", "allowedOrigins": [stub.url]}})
         gate = gates.run(team=fenced, scorers=[{"type": "judge", "judges": [{"provider": "outside", "model": "m"}]}])
     assert "EGRESS_POLICY_DENIED" in records(gate, "judge")[0]["error"]["message"]
+
+
+def test_scoring_again_obeys_an_egress_policy_that_the_team_has_gained_since(gates, stub):
+    first = gates.run(team=(name := gates.save_team(router())))
+    gates.save_team(router(name=name, orchestrator={"egressPolicy": {"mode": "allowlist"}}))
+    body = {"scorers": [JUDGE], "policy": ONLY_ERRORS}
+    again = gates.wait(gates.post(f"/gates/{first['id']}/rescore", body, 202)["id"])
+    assert calls_to(stub, "judge") == []
+    assert "EGRESS_POLICY_DENIED" in records(again, "judge")[0]["error"]["message"]
 
 
 def test_a_finished_eval_is_scored_again_without_running_the_team(gates, stub):
