@@ -89,5 +89,10 @@ class ConnectorForm(ActionForm):
         initial = dict(connector) | {connector.secret_field: dict.fromkeys(connector.secrets, "")}
         return cls(connector.kind, data, initial, saved=True)
 
+    def clean_args(self) -> Any:
+        """The API can store arguments that lines cannot show, such as a script. They stay unless the lines change."""
+        field, stored, typed = self.fields["args"], self.initial.get("args", []), self.cleaned_data["args"]
+        return stored if field.to_python(field.prepare_value(stored)) == typed else typed
+
     def settings(self) -> ConnectorSettings:
         return ConnectorSettings.parse({"kind": self.kind, **self.cleaned_data})

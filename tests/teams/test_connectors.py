@@ -9,6 +9,7 @@ from omaweb.accounts.tokens import issue_token
 from teams.connectors import _spec, connector_specs
 from teams.models import Connector, Team
 from teams.tools.connector_presets import PRESETS
+from tests.support.team_pages import submit
 from tests.support.teams import team
 from tests.teams.tools import peers
 
@@ -154,6 +155,14 @@ def test_the_form_reads_lines_pasted_from_a_shell(client, user_with):
     client.post("/settings/connectors/new/process", {**typed, "input": "stdin"})
     saved = connector_specs()["coder"]
     assert (saved.args, saved.secrets) == (["-n", "two words"], {"KEY": "a=b", "N": "1"})
+
+
+def test_the_form_leaves_untouched_arguments_as_they_are(admin, client, user_with):
+    args = ["-c", "read line\necho $line ", ""]
+    admin("post", body={"name": "coder", "kind": "process", "command": "sh", "args": args})
+    client.force_login(user_with("admin"))
+    submit(client, "/settings/connectors/coder", {"description": "New"})
+    assert (connector_specs()["coder"].description, connector_specs()["coder"].args) == ("New", args)
 
 
 @pytest.mark.parametrize("preset", ["claude-code", "gemini-cli", "codex"])
