@@ -20,6 +20,7 @@ PAGES_GROUP = "pages"
 SETTLED_GROUP = "settled"
 TOPICS = ("runs", "inbox", "evals")
 TOPIC_INTERVAL_S = 0.4
+RESEND_S = 2
 REJOIN_S = 10
 
 _due_topics: set[str] = set()
@@ -40,8 +41,7 @@ def topic_changed(topic: str) -> None:
     """Make open pages fire `<topic>-changed`. Call it after the commit; bursts become one message."""
     if topic not in _due_topics:
         _due_topics.add(topic)
-        loop = process_loop()
-        loop.call_soon_threadsafe(loop.call_later, TOPIC_INTERVAL_S, _send_topic, topic)
+        process_loop().call_soon_threadsafe(lambda: spawn(_send_topic(topic)))
 
 
 def topic_changed_on_commit(topic: str) -> None:
@@ -75,13 +75,24 @@ async def _stay_in(group: str, channel: str) -> None:
         await asyncio.sleep(REJOIN_S)
 
 
-def _send_topic(topic: str) -> None:
+async def _send_topic(topic: str) -> None:
+    """Pages do not poll, so news that Redis missed is sent until it is back, and again once listeners are too."""
+    message = {"type": "topic.changed", "topic": topic}
+    await asyncio.sleep(TOPIC_INTERVAL_S)
     _due_topics.discard(topic)
-    publish(PAGES_GROUP, {"type": "topic.changed", "topic": topic})
+    if await _send(PAGES_GROUP, message) or topic in _due_topics:
+        return
+    _due_topics.add(topic)
+    while not await _send(PAGES_GROUP, message):
+        await asyncio.sleep(RESEND_S)
+    await asyncio.sleep(RESEND_S)
+    await _send_topic(topic)
 
 
-async def _send(group: str, message: Message) -> None:
+async def _send(group: str, message: Message) -> bool:
     try:
         await layer().group_send(group, message)
     except (RedisError, OSError) as error:
         logger.warning("Could not publish to %s: %s", group, error)
+        return False
+    return True

@@ -1,6 +1,7 @@
 """Who may open a socket, and the one socket that keeps list pages live."""
 
 import asyncio
+import logging
 from functools import partial
 from importlib import import_module
 from typing import Any, cast
@@ -13,12 +14,16 @@ from django.contrib.auth.models import User
 from django.db import Error
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
+from redis.exceptions import RedisError
 
 from common import live
 from common.access import READ
 from common.db import in_database
 from omaweb.accounts.tokens import owner_of
+from omaweb.server.socket_closing import TRY_AGAIN_LATER
 from omaweb.server.types import App, Receive, Scope, Send
+
+logger = logging.getLogger(__name__)
 
 FORBIDDEN = 4403
 CHECK_AGAIN_S = 30
@@ -41,12 +46,19 @@ class TopicsConsumer(AsyncJsonWebsocketConsumer):
 
 
 class ReadersOnly:
-    """Admits a socket for as long as its session or token may read."""
+    """Admits a socket for as long as its session or token may read, and the database and Redis answer."""
 
     def __init__(self, app: App) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._admit(scope, receive, send)
+        except (Error, RedisError) as error:
+            logger.warning("Could not serve %s: %s", scope["path"], error)
+            await send({"type": "websocket.close", "code": TRY_AGAIN_LATER})
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         user = await in_database(partial(_reader, headers)) if _from_our_pages(headers) else None
         if user is None:

@@ -15,9 +15,7 @@ from a2wsgi.wsgi import build_environ
 from django.core.handlers.wsgi import WSGIHandler
 
 from omaweb.server.pacing import PIECE_BYTES
-from omaweb.server.types import Receive, Scope, Send
-
-Message = dict[str, Any]
+from omaweb.server.types import Message, Receive, Scope, Send
 
 
 class ViewThreads:

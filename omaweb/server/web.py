@@ -11,6 +11,7 @@ from twisted.internet import reactor
 from common.errors import Refusal
 from omaweb.server.body_limit import BoundedRequest
 from omaweb.server.pacing import PIECE_BYTES, PacedChannel
+from omaweb.server.socket_closing import Socket
 
 BACKLOG = 2048
 
@@ -59,7 +60,7 @@ class ListeningServer(Server):  # type: ignore[misc]
         await super().handle_reply(protocol, message)
 
     def _adopt(self) -> None:
-        self.http_factory.protocol = Connection
+        self.http_factory.protocol, self.ws_factory.protocol = Connection, Socket
         reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)
         loop.call_soon(self._on_ready)
 

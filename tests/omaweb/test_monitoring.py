@@ -4,6 +4,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
 
 from tests.omaweb.helpers import browser_session, one_task, waiting_run
 from tests.support.accessibility import assert_accessible
@@ -101,3 +103,39 @@ def test_no_call_fails_on_a_connection_that_a_restart_broke(fragile):
     fragile.postgres.stop()
     fragile.postgres.start()
     assert {fragile.api.get("/me").status_code for _ in range(20)} == {200}
+
+
+def socket_of(server, path):
+    return connect(server.url.replace("http", "ws") + path, additional_headers=server.api.headers.items(), proxy=None)
+
+
+def test_while_redis_is_down_sockets_are_refused_and_open_pages_catch_up_afterwards(fragile):
+    with socket_of(fragile, "/ws/live") as page:
+        for _ in range(3):
+            page.recv(30)
+        fragile.redis.stop()
+        try:
+            run_id = fragile.start_run(one_task())
+            eventually(lambda: "Could not publish to pages" in fragile.log.read_text())
+            for path in ("/ws/live", f"/ws/runs/{run_id}"):
+                with pytest.raises(InvalidStatus, match="503"):
+                    socket_of(fragile, path)
+        finally:
+            fragile.redis.start()
+        assert json.loads(page.recv(30)) == {"topic": "runs"}
+    with socket_of(fragile, "/ws/live") as page:
+        assert page.recv(30)
+
+
+def test_the_socket_of_a_run_closes_when_the_database_goes_so_that_its_page_reconnects(fragile):
+    path = f"/ws/runs/{fragile.start_run(one_task())}"
+    with socket_of(fragile, path) as page:
+        page.recv(30)
+        fragile.postgres.stop()
+        try:
+            with pytest.raises(ConnectionClosed, match="received 1011"):
+                page.recv(30)
+            with pytest.raises(InvalidStatus, match="503"):
+                socket_of(fragile, path)
+        finally:
+            fragile.postgres.start()
