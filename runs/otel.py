@@ -3,7 +3,7 @@
 import logging
 import threading
 from functools import cache
-from queue import SimpleQueue
+from queue import Full, Queue
 
 from django.db import connection
 from pydantic import AnyHttpUrl
@@ -16,6 +16,7 @@ from runs.models import Run
 logger = logging.getLogger(__name__)
 
 TRACES_PATH = "/v1/traces"
+MOST_WAITING = 10_000
 
 
 class OtlpSettings(EnvironmentSettings):
@@ -27,17 +28,24 @@ def register() -> None:
     settings = OtlpSettings()
     if settings.otlp_endpoint:
         url = str(settings.otlp_endpoint).rstrip("/").removesuffix(TRACES_PATH) + TRACES_PATH
-        hooks.after_commit(RunFinished, lambda run_id, _: _queue(url, settings.otlp_content).put(run_id))
+        hooks.after_commit(RunFinished, lambda run_id, _: _hand_over(run_id, _queue(url, settings.otlp_content)))
+
+
+def _hand_over(run_id: str, ended: Queue[str]) -> None:
+    try:
+        ended.put_nowait(run_id)
+    except Full:
+        logger.warning("Dropped the trace of run %s, because %d others wait for the receiver", run_id, MOST_WAITING)
 
 
 @cache
-def _queue(url: str, content: bool) -> SimpleQueue[str]:
-    ended: SimpleQueue[str] = SimpleQueue()
+def _queue(url: str, content: bool) -> Queue[str]:
+    ended: Queue[str] = Queue(MOST_WAITING)
     threading.Thread(target=_export_for_ever, args=(ended, url, content), name="otlp", daemon=True).start()
     return ended
 
 
-def _export_for_ever(ended: SimpleQueue[str], url: str, content: bool) -> None:
+def _export_for_ever(ended: Queue[str], url: str, content: bool) -> None:
     # Imported here, so that only a process that exports pays for the SDK.
     from runs.otel_export import Exporter
 

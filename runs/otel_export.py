@@ -12,6 +12,9 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.trace import Link, SpanContext, SpanKind, StatusCode, set_span_in_context
 from opentelemetry.trace import Span as Recorded
+from requests import Session
+from requests.adapters import HTTPAdapter
+from urllib3 import BaseHTTPResponse, Retry
 
 from common.limits import limits
 from runs.engine.events import Event, ToolStarted
@@ -26,6 +29,25 @@ logger = logging.getLogger(__name__)
 SPANS_PER_REQUEST = 256
 # The SDK drops a request that is over its limit, and receivers refuse smaller ones. Prompts make spans large.
 CHARS_PER_REQUEST = 1_000_000
+
+
+class _LoggedRetry(Retry):
+    def sleep(self, response: BaseHTTPResponse | None = None) -> None:
+        seconds = (response and self.get_retry_after(response)) or self.get_backoff_time()
+        logger.warning("The OTLP receiver is away or busy, retrying in %.0f s", seconds)
+        super().sleep(response)
+
+
+# About five minutes. The SDK's own tries end after seven seconds, which a collector's restart outlasts.
+PATIENCE = _LoggedRetry(
+    total=33,
+    backoff_factor=0.5,
+    backoff_max=10,
+    allowed_methods=["POST"],
+    status_forcelist=[429, 502, 503, 504],
+    raise_on_status=False,
+    retry_after_max=60,
+)
 
 
 class _ChosenIds(IdGenerator):
@@ -45,7 +67,9 @@ class Exporter:
 
     def __init__(self, url: str, content: bool) -> None:
         self._content = content
-        self._otlp = OTLPSpanExporter(url)
+        session = Session()
+        session.mount(url, HTTPAdapter(max_retries=PATIENCE))
+        self._otlp = OTLPSpanExporter(url, session=session)
         self._ids, self._finished = _ChosenIds(), InMemorySpanExporter()
         provider = TracerProvider(
             resource=Resource.create({"service.name": "omaweb"}).merge(OTELResourceDetector().detect()),
