@@ -9,6 +9,7 @@ from django.db.models.functions import StrIndex
 from approvals.errors import UnknownApproval
 from approvals.models import Approval, Status, Vote
 from common.access import REVIEW
+from common.text_search import containing
 
 
 def get_approval(approval_id: str) -> Approval:
@@ -44,6 +45,4 @@ def matching(
 ) -> QuerySet[Approval]:
     wanted = {"run": run, "status": status, "kind": kind, "run__team_name": team}
     approvals = approvals.filter(**{field: value for field, value in wanted.items() if value})
-    if text := text.strip():
-        return approvals.filter(Q(title__icontains=text) | Q(detail__icontains=text) | Q(run__title__icontains=text))
-    return approvals
+    return approvals.filter(containing(text.strip(), "title", "detail", "run__title")) if text.strip() else approvals

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from common.errors import Refusal
 from common.paging import Page, page_of
 from common.schema import Spec, Text
+from common.text_search import containing
 from runs.models import UNFINISHED, Run, RunStatus
 from runs.search_models import LABEL_CHARS, RunLabel
 from runs.title_index import postgresql_titles_with, sqlite_titles_with
@@ -124,10 +125,7 @@ def _narrow_conditions(wanted: RunFilter) -> list[Q]:
 
 
 def _by_the_rest(runs: QuerySet[Run], wanted: RunFilter) -> QuerySet[Run]:
-    runs = runs.filter(*_narrow_conditions(wanted))
-    for word in wanted.words:
-        # With icontains, SQLite would ignore the case of ASCII letters only.
-        runs = runs.filter(title__iregex=re.escape(word))
+    runs = runs.filter(*_narrow_conditions(wanted), *(containing(word, "title") for word in wanted.words))
     for label in wanted.metadata:
         runs = runs.filter(Exists(RunLabel.objects.filter(label=label, run_id=OuterRef("pk"))))
     return runs

@@ -1,9 +1,6 @@
-"""Reading the audit log: its filters, its entries and its exports."""
+"""Reading the audit log: its filters and its entries."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time
 from typing import Any, Literal
 
@@ -17,8 +14,6 @@ from pydantic import Field
 from common.errors import Refusal
 from common.paging import Page
 from common.schema import Spec
-from common.text import canonical_json
-from evals.formats.case_tables import FORMULA
 from omaweb.accounts.audit_search import with_subject
 from runs.models import Run
 
@@ -26,7 +21,6 @@ ACTIONS = {LogEntry.Action.CREATE: "created", LogEntry.Action.UPDATE: "changed",
 # Where a model's name is not the word that the product uses.
 KINDS = {"user": "person", "apitoken": "token", "vote": "decision", "edit": "approval edit"}
 FIELDS = {"groups": "roles", "is_active": "active", "expires_at": "expires"}
-COLUMNS = ("id", "at", "actor", "address", "action", "kind", "subject")
 
 
 class Change(Spec):
@@ -96,37 +90,6 @@ def entry_of(row: LogEntry) -> AuditEntry:
         subject=row.object_repr,
         changes=[change for item in sorted(row.changes_dict.items()) if (change := _change(*item))],
     )
-
-
-def as_csv(rows: QuerySet[Any]) -> Iterator[str]:
-    yield "\ufeff" + _csv_lines([[*COLUMNS, "changes"]])  # Without the mark, Excel does not read UTF-8.
-    for batch in _batches(rows):
-        entries = (entry.model_dump(mode="json") for entry in batch)
-        yield _csv_lines(
-            [*(str(entry[column] or "") for column in COLUMNS), canonical_json(entry["changes"])] for entry in entries
-        )
-
-
-def as_json(rows: QuerySet[Any]) -> Iterator[str]:
-    yield '{"items": ['
-    for number, batch in enumerate(_batches(rows)):
-        yield ("," if number else "") + ",".join(f"\n{entry.model_dump_json()}" for entry in batch)
-    yield "\n]}\n"
-
-
-def _batches(rows: QuerySet[Any]) -> Iterator[list[AuditEntry]]:
-    cursor = None
-    while True:
-        items, cursor = newest(rows, cursor, 200)
-        yield [entry_of(row) for row in items]
-        if cursor is None:
-            return
-
-
-def _csv_lines(rows: Iterable[list[str]]) -> str:
-    lines = io.StringIO()
-    csv.writer(lines).writerows(["'" + cell if FORMULA.match(cell) else cell for cell in row] for row in rows)
-    return lines.getvalue()
 
 
 def _kind(content_type: ContentType) -> str:

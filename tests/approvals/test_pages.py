@@ -200,3 +200,11 @@ def test_a_plan_shows_what_the_teams_similar_runs_cost(ask, rita, signed_in):
 
     assert "<strong>$2.00</strong>" in page
     assert "$1.00 to $6.00" in page
+
+
+def test_a_search_of_the_inbox_ignores_the_case_of_any_letter(ask, rita, signed_in):
+    wanted, _ = ask(), ask()
+    wanted.run.title = "Отчёт (черновик)"
+    wanted.run.save()
+
+    assert signed_in(rita).get("/inbox", {"text": "отчёт (Ч"}).context["approvals"] == [wanted]

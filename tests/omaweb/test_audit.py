@@ -105,9 +105,11 @@ def test_paging_loses_no_entry_among_those_of_one_moment(boss, with_token):
     assert {api.get("/api/v1/audit", {"cursor": each}).status_code for each in ("x", "0", "9" * 30)} == {422}
 
 
-@pytest.mark.parametrize("part", ["q", "Qx", 'x"', "語", "%_", "%_%", 'QX"%_%日', "日本語", "é"])
+@pytest.mark.parametrize(
+    "part", ["q", "Qx", 'x"', "語", "%_", "%_%", 'QX"%_%日', "日本語", "é", "É", "ÉQX", " ", "é q"]
+)
 def test_any_part_of_a_subject_finds_it_on_both_databases(any_server, part):
-    name = 'éqx"%_%日本語'
+    name = 'é q éqx"%_%日本語'
     any_server.api.post("/teams", json=team(name)).raise_for_status()
 
     def subjects(wanted):

@@ -78,3 +78,8 @@ def test_people_are_searched_and_paged(as_boss):
     first = as_boss.get("/settings/people", {"q": "PERSON"})
     assert (len(first.context["people"]), "person59" in first.text) == (50, False)
     assert "person59" in as_boss.get(f"/settings/people{first.context['next_url']}").text
+
+
+def test_a_search_for_people_ignores_the_case_of_any_letter(as_boss, user_with):
+    emile = user_with(name="Émile")
+    assert as_boss.get("/settings/people", {"q": "émi"}).context["people"] == [(emile, [])]

@@ -9,7 +9,8 @@ from django.utils import timezone
 from common.access import ADMINISTER, user_of
 from common.downloads import saved_as
 from common.errors import Refusal
-from omaweb.accounts.audit_log import ACTIONS, AuditFilter, as_csv, as_json, entry_of, kinds, matching, newest
+from omaweb.accounts.audit_export import as_csv, as_json
+from omaweb.accounts.audit_log import ACTIONS, AuditFilter, entry_of, kinds, matching, newest
 
 EXPORTS = {"csv": (as_csv, "text/csv; charset=utf-8"), "json": (as_json, "application/json")}
 

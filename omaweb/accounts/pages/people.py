@@ -4,7 +4,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from common.access import ADMINISTER, user_of
 from common.errors import Refusal
+from common.text_search import containing
 from omaweb.accounts import people
 from omaweb.accounts.forms import InvitationForm, PersonForm
 from omaweb.accounts.links import LIFETIME, password_path
@@ -25,7 +26,7 @@ def everyone(request: HttpRequest) -> HttpResponse:
     user_of(request, ADMINISTER)
     search = request.GET.get("q", "").strip()
     found = (
-        User.objects.filter(Q(username__icontains=search) | Q(email__icontains=search))
+        User.objects.filter(containing(search, "username", "email"))
         .annotate(identities=Count("socialaccount"))
         .select_related("link")
         .prefetch_related("groups")
