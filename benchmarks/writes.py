@@ -12,13 +12,23 @@ from typing import Any, TypeVar
 import httpx
 
 from benchmarks.stored import WORDS
+from common.documents import write_yaml
 from tests.support.server import Server
 from tests.support.stub import Stub
 
 T = TypeVar("T")
 
 SHARES = (0.01, 1)
-LARGE = {"agents": 100, "planned": 5000, "reviewed": 1000, "run": 1000, "files": 100, "cases": 50_000, "samples": 1000}
+LARGE = {
+    "agents": 100,
+    "planned": 5000,
+    "reviewed": 1000,
+    "run": 1000,
+    "files": 100,
+    "cases": 50_000,
+    "samples": 1000,
+    "entries": 1000,
+}
 CSRF = "x" * 32
 POLICY = {"metrics": {"exact": {"min": 0}, "toolCallSuccess": {"min": 1}}, "baseline": {"maxRegression": 1}}
 
@@ -183,7 +193,40 @@ def administration(timer: Timer, name: str, sizes: dict[str, int]) -> None:
     timer.command("prune", "prune", "--days", 0)
 
 
-SCENES = [teams, plans, approvals, runs, eval_sets, gates, administration]
+def settings(timer: Timer, name: str, sizes: dict[str, int]) -> None:
+    """Each has `entries` of whatever it lists. The first save is by API where there is one, and the second by page."""
+    numbers, price = range(sizes["entries"]), {"input": 1, "output": 2}
+    models = [f"model-{n}" for n in numbers]
+    provider = {"name": name, "baseURL": timer.stub.url, "models": models, "prices": dict.fromkeys(models, price)}
+    timer.api("save a provider", "POST", "/providers", {**provider, "apiKey": "stub-key"})
+    [(key,)] = timer.server.sql("SELECT id FROM teams_provider WHERE name = %s", [name])
+    form = {f"prices-{n}-{field}": value for n in numbers for field, value in {**price, "model": models[n]}.items()}
+    form |= {"prices-TOTAL_FORMS": len(models), "prices-INITIAL_FORMS": len(models), "models": "\n".join(models)}
+    form |= {
+        "base_url": timer.stub.url,
+        "response_format": "none",
+        "max_tokens_field": "none",
+        "thinking_field": "none",
+    }
+    timer.page("a provider's form", url := f"/settings/providers/{key}")
+    assert timer.page("save a provider", url, form).is_redirect
+
+    origins = [f"https://{name}-{n}.invalid" for n in numbers]
+    connector = {"name": name, "kind": "http", "origins": origins, "headers": {"Authorization": "Bearer made-up"}}
+    timer.api("save a connector", "POST", "/connectors", connector)
+    timer.page("save a connector", f"/settings/connectors/{name}", {"origins": "\n".join(origins[1:])})
+
+    url, paused = "/settings/notifications/new", {"requests": "on", "endings": "all"}
+    recipients = "\n".join(f"person-{n}@example.invalid" for n in numbers)
+    timer.page("save an email destination", f"{url}/email", {**paused, "name": name, "recipients": recipients})
+    timer.page("save a webhook", f"{url}/webhook", {**paused, "name": f"hook-{name}", "new_url": origins[0]})
+
+    policy = {"thresholds": [{"scorer": "exact", "metric": "avg", "min": 0.5, "tag": f"t{n}"} for n in numbers]}
+    timer.api("save a policy", "POST", "/policies", {"name": name, "policy": policy})
+    timer.page("save a policy as YAML", "/evals/policies/new", {"name": f"{name}-yaml", "source": write_yaml(policy)})
+
+
+SCENES = [teams, plans, approvals, runs, eval_sets, gates, administration, settings]
 
 
 def _prose(seed: int, lines: int, words: int) -> str:
