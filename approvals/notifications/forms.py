@@ -22,6 +22,7 @@ LABELS = {
 HELP_TEXTS = {
     "people_concerned": "The reviewers who may decide a request, and whoever started a run that ended.",
 }
+LONGEST_HOST = 253
 EVENT_FIELDS = ["requests", "endings", "team_name", "enabled"]
 
 
@@ -97,7 +98,7 @@ class WebhookForm(DestinationForm):
     def clean_new_url(self) -> str:
         url: str = self.cleaned_data["new_url"]
         try:
-            if url and not (origin_of(url) and httpx.URL(url).host):
+            if url and not (origin_of(url) and 0 < len(httpx.URL(url).raw_host) <= LONGEST_HOST):
                 raise ValueError(url)
         except (ValueError, httpx.InvalidURL):
             raise forms.ValidationError("Enter a whole URL that starts with https:// or http://.") from None

@@ -241,6 +241,8 @@ def test_a_webhooks_url_and_secret_are_never_stored_shown_or_audited_in_the_clea
     [
         ("webhook", {"new_url": "file:///hooks"}, "starts with https://"),
         ("webhook", {"new_url": "hooks.example/x"}, "starts with https://"),
+        ("webhook", {"new_url": f"https://{'a' * 300}.invalid"}, "starts with https://"),
+        ("webhook", {"new_url": "https://xn--/"}, "starts with https://"),
         ("email", {"recipients": "a@example.org b.example.org"}, "b.example.org is not an email address"),
         ("email", {"recipients": ""}, "Give an address"),
         ("email", {"recipients": "a@example.org", "requests": "", "endings": "none"}, "at least one event"),
