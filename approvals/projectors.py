@@ -3,13 +3,13 @@
 import json
 from datetime import timedelta
 
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.content import stored, summary_of
 from approvals.models import Approval, Status
 from approvals.notifications import outbox
+from common.db import rows_of
 from common.live import topic_changed_on_commit
 from runs.engine.events import ApprovalRequested, ApprovalWithdrawn, RunFinished
 from runs.models import Run
@@ -51,9 +51,7 @@ def withdraw_request(run_id: str, event: ApprovalWithdrawn) -> None:
 
 
 def finish_run(run_id: str, event: RunFinished) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(WORK_LEFT_BY_A_RUN, [run_id])
-        has_requests, anyone_listens = cursor.fetchone()
+    [(has_requests, anyone_listens)] = rows_of(WORK_LEFT_BY_A_RUN, run_id)
     if has_requests:
         _withdraw(Approval.objects.filter(run=run_id))
     if anyone_listens:

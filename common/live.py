@@ -83,9 +83,10 @@ async def _send_topic(topic: str) -> None:
     if await _send(PAGES_GROUP, message) or topic in _due_topics:
         return
     _due_topics.add(topic)
-    while not await _send(PAGES_GROUP, message):
+    sent = False
+    while not sent:
+        sent = await _send(PAGES_GROUP, message)
         await asyncio.sleep(RESEND_S)
-    await asyncio.sleep(RESEND_S)
     await _send_topic(topic)
 
 

@@ -215,7 +215,6 @@ if OIDC_ISSUER:
 
 _email_url = _url("OMAWEB_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl")
 EMAIL_ENABLED = bool(_email_url)
-EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = _setting("OMAWEB_EMAIL_FROM") or f"omaweb@{urlsplit(PUBLIC_URL).hostname or 'localhost'}"
 if EMAIL_ENABLED:
     vars().update(Env.email_url_config(_email_url))

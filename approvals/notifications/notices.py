@@ -33,7 +33,7 @@ def notice_of(delivery: Delivery) -> Notice:
 
 def people_concerned(delivery: Delivery) -> list[str]:
     """The addresses of those who may decide the request, or of whoever started the run that ended."""
-    people = User.objects.filter(is_active=True).exclude(email="")
+    people = User.objects.filter(is_active=True).exclude(email="").prefetch_related("groups")
     if delivery.approval_id:
         approval = get_approval(delivery.approval_id)
         return [user.email for user in people if user.has_perm(REVIEW) and not why_barred(approval, user)]

@@ -4,20 +4,15 @@ from typing import Any
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
 
 from common.access import READ
 from common.errors import Refusal
 from omaweb.errors import API_PREFIX, show
 
 
-class AccessMiddleware:
+class AccessMiddleware(MiddlewareMixin):
     """Every page needs a signed-in user with a role. A page that raises a Refusal shows its message."""
-
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        return self.get_response(request)
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: Any) -> HttpResponse | None:
         if request.path.startswith(API_PREFIX) or not getattr(view, "login_required", True):

@@ -3,13 +3,14 @@
 import secrets
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections
 from django.utils import timezone
 
-from common.db import write_transaction
+from common.db import rows_of, write_transaction
 from common.errors import Refusal
 from omaweb.accounts.models import ApiToken, hash_of
 from omaweb.accounts.people import add_person, named
@@ -56,12 +57,7 @@ def owner_of(token: str) -> User | None:
 
 def _owner_rows(token_hash: str) -> list[tuple[Any, ...]]:
     database = connections[DEFAULT_DB_ALIAS]
-
-    def query() -> list[tuple[Any, ...]]:
-        with database.cursor() as cursor:
-            cursor.execute(OWNER_AND_ROLES, [token_hash, database.ops.adapt_datetimefield_value(timezone.now())])
-            return cursor.fetchall()  # type: ignore[no-any-return]
-
+    query = partial(rows_of, OWNER_AND_ROLES, token_hash, str(database.ops.adapt_datetimefield_value(timezone.now())))
     # This query stands in for the one with which Django would test a kept connection.
     database.health_check_done = True
     try:

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from approvals.models import Approval
 from approvals.models import Status as ApprovalStatus
+from common.db import rows_of
 from omaweb.operations.health import broker_answers, live_workers
 from runs.models import UNFINISHED, Run, RunStatus
 
@@ -51,7 +52,7 @@ def current_status() -> Status:
         runs={status.value: Run.objects.filter(status=status).count() for status in UNFINISHED},
         longest_wait=_longest_wait(),
         pending_approvals=Approval.objects.filter(status=ApprovalStatus.PENDING).count(),
-        database_bytes=_database_bytes(),
+        database_bytes=rows_of(DATABASE_BYTES[connection.vendor])[0][0],
         broker_answers=broker_answers(),
         disk_bytes=disk.total,
         disk_free_bytes=disk.free,
@@ -68,9 +69,3 @@ def _longest_wait() -> timedelta:
     never_started = Run.objects.filter(status=RunStatus.QUEUED, started_at=None)
     oldest = never_started.order_by("id").values_list("created_at", flat=True).first()
     return timezone.now() - oldest if oldest else timedelta()
-
-
-def _database_bytes() -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(DATABASE_BYTES[connection.vendor])
-        return int(cursor.fetchone()[0])

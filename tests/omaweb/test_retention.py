@@ -37,7 +37,8 @@ def test_deleting_a_run_takes_its_rows_and_own_files_and_leaves_the_audit_log(an
 
 
 def test_a_fork_keeps_its_parent_until_it_ends_and_then_outlives_it_with_its_files(server, stub):
-    write = {"name": "file_write", "arguments": f'{{"path": "out.txt", "content": "{secrets.token_hex()}"}}'}
+    content = secrets.token_hex()
+    write = {"name": "file_write", "arguments": f'{{"path": "out.txt", "content": "{content}"}}'}
     stub.script([{"when": "Do Write", "replies": [{"toolCalls": [write]}, {"text": "Written."}]}])
     crew = team(
         agents=[{"name": "scribe", "tools": ["file_write"]}], orchestrator={"approvals": {"waiveTools": ["file_write"]}}
@@ -54,7 +55,7 @@ def test_a_fork_keeps_its_parent_until_it_ends_and_then_outlives_it_with_its_fil
         assert submit(browser, f"/runs/{parent['id']}/delete", {}, "/runs").headers["Location"] == "/runs"
         assert browser.get(f"/runs/{fork}").status_code == 200
     assert not exists(server, parent["id"])
-    assert server.api.get(f"/runs/{fork}/files/out.txt").text in write["arguments"]
+    assert server.api.get(f"/runs/{fork}/files/out.txt").text == content
 
 
 def test_the_page_of_an_ended_run_offers_deletion_to_admins_only(server):
