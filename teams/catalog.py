@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from common.access import ADMINISTER, OPERATE, require
 from common.db import rows_of, write_transaction
 from common.errors import Conflict, Forbidden, NotFound, Refusal, summarise
+from common.text import clean
 from teams.checks import team_issues
 from teams.connectors import connector_specs
 from teams.models import Team, TeamVersion
@@ -16,7 +17,7 @@ from teams.spec import TeamSpec
 
 
 def find_team(name: str) -> Team | None:
-    return Team.objects.filter(name=name).first()
+    return Team.objects.filter(name=clean(name)).first()
 
 
 def team_names(*unsaved: str) -> list[str]:

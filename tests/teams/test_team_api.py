@@ -2,6 +2,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx
+
 from tests.support.teams import team
 
 SAMPLE = json.loads((Path(__file__).parents[1] / "vectors/files/team.json").read_text())
@@ -45,3 +47,9 @@ def test_saves_at_the_same_moment_each_get_their_own_version(any_server):
     with ThreadPoolExecutor(8) as threads:
         answers = list(threads.map(lambda _: any_server.api.post("/teams", json=body), range(8)))
     assert sorted(answer.json()["version"] for answer in answers) == list(range(1, 9))
+
+
+def test_a_form_that_names_a_team_with_a_nul_is_told_that_there_is_none(any_server):
+    cookies = {"sessionid": any_server.credentials("admin")[1], "csrftoken": "x" * 32}
+    with httpx.Client(cookies=cookies, headers={"X-CSRFToken": "x" * 32}, trust_env=False) as browser:
+        assert "no team called" in browser.post(f"{any_server.url}/plans/check", data={"team": "a\0b"}).text
