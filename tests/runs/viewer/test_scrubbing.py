@@ -77,3 +77,17 @@ def test_a_step_does_not_show_how_it_will_end(page, server, stub):
     assert "revoked" not in call.get_attribute("title")
     page.get_by_label("Next event").click()
     expect(call).to_contain_text("provider auth failed")
+
+
+def test_an_earlier_moment_shows_neither_the_answer_nor_the_error(open_page, server, stub):
+    stub.script([{"when": "Do B.", "replies": [REFUSED]}])
+    page = open_page(server, viewport={"width": 1280, "height": 800})
+    open_run(page, server.run({"team": team(), "tasks": [task("A"), task("B")]}))
+    outcome = page.locator("#answer, #run-error").filter(visible=True)
+    expect(outcome).to_have_count(2)
+    place = box_of(page.get_by_label("Previous event"))
+    page.get_by_label("Previous event").click()
+    expect(outcome).to_have_count(0)
+    assert box_of(page.get_by_label("Previous event")) == place
+    page.get_by_role("slider").press(".")
+    expect(outcome).to_have_count(2)
