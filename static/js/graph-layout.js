@@ -7,7 +7,7 @@
   const FULL = { name: "full", lines: 1, height: 68, gap: 12, columnGap: 32, rowGap: 36, weight: 600, trim: 24, narrowest: 176, widest: 280, cell: 10 };
   const SLIM = { name: "slim", lines: 1, height: 24, gap: 5, columnGap: 24, rowGap: 12, weight: 400, trim: 30, narrowest: 112, widest: 280, cell: 10 };
   const TWO_LINES = { ...SLIM, lines: 2, height: 40 };
-  const LOOKS = [FULL, { ...FULL, lines: 2, height: 84 }, SLIM, TWO_LINES, { ...SLIM, cell: 7 }];
+  const LOOKS = [FULL, { ...FULL, lines: 2, height: 84 }, SLIM, TWO_LINES, { ...SLIM, cell: 7, narrowest: 64, columnGap: 16 }];
   // Lines break between words, so two hold less than twice as much as one.
   const LINE_FILL = [1, 1.65];
   const GROUP = { padding: 8, header: 42, names: 48, narrowest: 128, roomy: 200, cellGap: 2 };

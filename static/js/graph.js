@@ -216,11 +216,12 @@
     }
 
     #listenToSearch(input) {
-      let position = 0;
+      // Null until the first Enter, which chooses the match that typing has led to.
+      let position = null;
       const find = () => {
         const wanted = input.value.trim().toLowerCase();
         const matches = [...this.#tasks.values()].filter(({ title, agent, status }) =>
-          wanted && `${title}\n${agent}\n${this.#pills.get(status)?.textContent ?? ""}`.toLowerCase().includes(wanted));
+          wanted && [title, agent, this.#pills.get(status)?.textContent].join("\n").toLowerCase().includes(wanted));
         const index = ((position % matches.length) + matches.length) % matches.length;
         this.querySelector(".graph-matches").textContent = matches.length ? `${index + 1} of ${matches.length}` : wanted && "No match";
         if (!matches.length) return;
@@ -231,15 +232,15 @@
       input.addEventListener("change", (event) => event.stopPropagation());
       input.addEventListener("input", (event) => {
         event.stopPropagation();
-        position = 0;
+        position = null;
         const id = find();
         if (id) this.select(id);
       });
       input.addEventListener("keydown", (event) => {
         if (event.key !== "Enter") return;
         event.preventDefault();
+        position = position === null ? 0 : position + (event.shiftKey ? -1 : 1);
         const id = find();
-        position += event.shiftKey ? -1 : 1;
         if (id) this.#choose(id);
       });
     }

@@ -31,8 +31,10 @@ def overlap(a, b):
     return all(a[at] < b[at] + b[size] and b[at] < a[at] + a[size] for at, size in (("x", "width"), ("y", "height")))
 
 
-@pytest.mark.parametrize("tasks", [tangle(), chain(60), fan()], ids=["tangle", "chain", "fan"])
-def test_sixty_tasks_open_readable_and_at_the_failure(open_page, server, stub, tasks):
+@pytest.mark.parametrize(
+    ("tasks", "too_large"), [(tangle(), True), (chain(60), False), (fan(), False)], ids=["tangle", "chain", "fan"]
+)
+def test_sixty_tasks_open_readable_and_at_the_failure(open_page, server, stub, tasks, too_large):
     stub.script([{"when": "Do Step 58.", "replies": [REFUSED]}])
     page = open_page(server, viewport=LAPTOP)
     open_run(page, server.run({"team": team(), "tasks": tasks}))
@@ -40,6 +42,7 @@ def test_sixty_tasks_open_readable_and_at_the_failure(open_page, server, stub, t
     expect(row(page, "Step 58")).to_be_in_viewport()
     title_size = "(it) => parseFloat(getComputedStyle(it).fontSize) * it.getBoundingClientRect().width / it.offsetWidth"
     assert node(page, "Step 58").locator(".graph-title").evaluate(title_size) > 9.9
+    expect(page.locator(".graph-map")).to_be_visible(visible=too_large)
     boxes = page.locator(".card-node").evaluate_all("(all) => all.map((it) => it.getBoundingClientRect().toJSON())")
     assert len(boxes) == 60 and not any(overlap(a, b) for a, b in combinations(boxes, 2))
 
@@ -55,7 +58,7 @@ def test_long_titles_take_two_lines_and_are_not_cut(open_page, server):
 
 def test_the_map_and_the_counts_lead_to_what_is_out_of_sight(open_page, server, stub):
     stub.script([{"when": "Do Step 79.", "replies": [REFUSED]}])
-    page = open_page(server, viewport=LAPTOP)
+    page = open_page(server, viewport={**LAPTOP, "width": 1140})
     open_run(page, server.run({"team": team(), "tasks": chain(80)}))
     expect(node(page, "Step 1")).not_to_be_in_viewport()
     page.locator(".graph-map").click(position={"x": 2, "y": 1})
@@ -111,3 +114,14 @@ def test_a_long_answer_leaves_room_for_the_timeline_until_it_is_opened(open_page
     assert box_of(page.get_by_role("tree"))["height"] > 7 * box_of(row(page, "Report"))["height"]
     page.get_by_text("Read all").click()
     eventually(lambda: box_of(page.locator("#answer"))["height"] > LAPTOP["height"])
+
+
+def test_the_search_steps_through_its_matches_both_ways(page, server):
+    open_run(page, server.run({"team": team(), "tasks": chain(4), "options": {"planOnly": True}}))
+    search, matches = page.get_by_label("Find a task"), page.locator(".graph-matches")
+    search.fill("null")
+    expect(matches).to_have_text("No match")
+    search.fill("step")
+    for key, number in [("Enter", 1), ("Enter", 2), ("Shift+Enter", 1), ("Shift+Enter", 4)]:
+        search.press(key)
+        expect(matches).to_have_text(f"{number} of 4")

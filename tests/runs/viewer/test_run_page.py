@@ -226,7 +226,7 @@ def test_a_thousand_tasks_are_all_there_grouped_and_searchable(page, server):
     expect(node(page, "Item 0987")).to_be_visible()
     expect(row(page, "Item 0987")).to_be_visible()
     found, view = box_of(node(page, "Item 0987")), box_of(page.locator(".graph-view"))
-    assert found["width"] > 80 and view["x"] < found["x"] < view["x"] + view["width"]
+    assert found["height"] > 18 and view["x"] < found["x"] < view["x"] + view["width"]
     assert page.get_by_role("treeitem").count() < 60
     page.get_by_role("button", name=re.compile("Show all .* characters")).click()
     expect(page.locator("#answer .prose > p")).to_have_count(100)
