@@ -3,6 +3,7 @@
 (() => {
   "use strict";
 
+  const { element } = omaweb;
   const MOST_OFFERED = 40;
   const SEARCH_FROM = 8;
 
@@ -31,11 +32,6 @@
   };
   const kindOf = (control) => KINDS[control.dataset.kind ?? "text"];
   const valueAt = (task, path) => path.split(".").reduce((value, name) => value?.[name], task);
-  const element = (tag, properties, ...children) => {
-    const made = Object.assign(document.createElement(tag), properties);
-    made.append(...children);
-    return made;
-  };
 
   function setAt(holder, [name, ...rest], value) {
     if (rest.length) {
@@ -84,9 +80,9 @@
       const others = [...tasks.slice(0, at).reverse(), ...tasks.slice(at + 1)].map(({ id }) => id).filter((id) => !chosen.has(id) && matches(id));
       const ids = [...[...chosen].filter(matches), ...others.slice(0, MOST_OFFERED)];
       this.#part("dependency-list").replaceChildren(...ids.map((id) => element(
-        "label", { className: "check" },
-        element("input", { type: "checkbox", value: id, checked: chosen.has(id) }),
-        element("span", { className: "truncate" }, titles.get(id) ?? `${id} (no such task)`),
+        "label", "check",
+        Object.assign(element("input", ""), { type: "checkbox", value: id, checked: chosen.has(id) }),
+        element("span", "truncate", titles.get(id) ?? `${id} (no such task)`),
       )));
       this.search.hidden = tasks.length < SEARCH_FROM;
       const unshown = others.length - MOST_OFFERED;
@@ -110,8 +106,8 @@
       for (const [control, own] of Map.groupBy(faults, ({ field }) => this.control(field))) {
         if (!control) continue;
         const id = `${control.id || "task-dependencies"}-faults`;
-        const items = own.map(({ message }) => element("li", {}, message));
-        control.closest(".field").append(element("ul", { className: "errorlist", id }, ...items));
+        const items = own.map(({ message }) => element("li", "", message));
+        control.closest(".field").append(Object.assign(element("ul", "errorlist", ...items), { id }));
         control.setAttribute("aria-invalid", "true");
         control.setAttribute("aria-describedby", id);
         control.closest("details")?.setAttribute("open", "");
@@ -121,7 +117,7 @@
     #markIfSet(fold) {
       const set = [...fold.querySelectorAll("[data-field]:not([data-kind=required])")].some((control) => control.value);
       fold.querySelector(".badge")?.remove();
-      if (set) fold.firstElementChild.append(element("span", { className: "badge info" }, "set"));
+      if (set) fold.firstElementChild.append(element("span", "badge info", "set"));
     }
 
     #part(name) {
