@@ -58,17 +58,26 @@
     const button = target.closest("[data-theme-toggle], [data-copy], [data-copy-text], [data-dialog], [data-close]");
     if (!button) return;
     if ("themeToggle" in button.dataset) toggleTheme();
-    else if ("dialog" in button.dataset) document.getElementById(button.dataset.dialog.replace(/^#/, "")).showModal();
+    else if ("dialog" in button.dataset) document.getElementById(button.dataset.dialog).showModal();
     else if ("close" in button.dataset) button.closest("dialog").close();
     else copy(button);
   });
 
+  // A second press would start a second run. Nothing says that a page load was given up, so the hold also lapses.
+  const HOLD_MS = 5000;
+  const held = new WeakSet();
+  on("htmx:finally:request", ({ target, detail }) => detail.ctx.hx?.redirect || held.delete(target));
+
   // Captured, so that a refusal also stops htmx's listener on the form.
   on("submit", (event) => {
-    const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-    if (question && !confirm(question)) {
+    const { target: form, submitter } = event;
+    const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+    if (held.has(form) || (question && !confirm(question))) {
       event.preventDefault();
       event.stopPropagation();
+    } else if (form.matches("[method=post], [hx-post]") && !submitter?.hasAttribute("data-download")) {
+      held.add(form);
+      setTimeout(() => held.delete(form), HOLD_MS);
     }
   }, { capture: true });
 
@@ -84,6 +93,8 @@
 
   // Keyboard
 
+  const FIELDS = "input, textarea, select";
+
   function submit(form) {
     // Pass the button, as Enter does, so that its name and value are sent.
     const button = [...form.elements].find((element) => element.type === "submit");
@@ -96,7 +107,7 @@
     const element = [...candidates].find((candidate) => candidate.checkVisibility());
     if (!element) return;
     event.preventDefault();
-    if (element.matches("input, textarea, select")) element.focus();
+    if (element.matches(FIELDS)) element.focus();
     else element.click();
   }
 
@@ -109,10 +120,10 @@
     if (menu) {
       menu.open = false;
       menu.querySelector("summary").focus();
-    } else if (command && key === "Enter" && target.form) {
+    } else if (command && key === "Enter" && target.matches(FIELDS) && target.form) {
       event.preventDefault();
       submit(target.form);
-    } else if (!command && !event.altKey && !target.isContentEditable && !target.matches("input, textarea, select")) {
+    } else if (!command && !event.altKey && (!target.matches(FIELDS) || target.type === "range")) {
       shortcut(event);
     }
   });
@@ -161,13 +172,13 @@
 
   // htmx
 
-  const isRefresh = (ctx) => ctx?.sourceEvent?.type.endsWith("-changed");
+  const isRefresh = (ctx) => /-changed$|^every$/.test(ctx.sourceEvent?.type);
 
   on("htmx:config:request", ({ detail: { ctx } }) => {
     ctx.request.headers["X-CSRFToken"] = document.querySelector("meta[name=csrf-token]").content;
   });
 
-  // htmx swaps in any response, but an error page or the sign-in page must not replace a part of this one.
+  // htmx swaps in any response, but an error page, a proxy's too, or the sign-in page must not replace a part of this one.
   on("htmx:after:request", (event) => {
     const { ctx } = event.detail;
     const { ok, status, redirected, url } = ctx.response.raw;
@@ -176,10 +187,11 @@
     } else if (redirected && new URL(url).pathname.startsWith("/accounts/login")) {
       event.preventDefault();
       location.reload();
-    } else if (status >= 400 && ctx.text.includes("data-error-page")) {
-      event.preventDefault();
+    } else if (status >= 400) {
       const page = new DOMParser().parseFromString(ctx.text, "text/html").querySelector("[data-error-page]");
-      toast(`${page.querySelector("h1").textContent}. ${page.querySelector("p").textContent}`);
+      if (status === 422 && !page) return;
+      event.preventDefault();
+      toast(page ? `${page.querySelector("h1").textContent}. ${page.querySelector("p").textContent}` : `The server answered ${status}. Try again.`);
     }
   });
 

@@ -49,6 +49,7 @@
         if (target.value.trim() !== this.#selected.id) omaweb.toast("Each task needs an id of its own.");
         target.value = this.#selected.id;
       });
+      form.addEventListener("input", ({ target }) => this.contains(target) || (this.dataset.unsaved = ""));
       form.elements.team?.addEventListener("change", () => this.#review());
       form.addEventListener("submit", ({ submitter }) => {
         // A download leaves the page, and its unsaved edits, where they are.

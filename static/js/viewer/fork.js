@@ -6,8 +6,11 @@
   document.querySelector(".fork form").addEventListener("input", () => {
     picker.form.dataset.confirm = "Fork from another task, and drop your changes to this one?";
   });
-  document.addEventListener("task-selected", ({ detail }) => {
+  document.addEventListener("task-selected", ({ target: graph, detail }) => {
     picker.value = detail.id;
     picker.form.requestSubmit();
+    // If the reader declines, the form still forks from the task that it opened with.
+    picker.form.reset();
+    graph.select(picker.value);
   });
 })();

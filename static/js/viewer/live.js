@@ -12,9 +12,10 @@
 
   const refresh = (element) => element.dispatchEvent(new CustomEvent("run-changed"));
 
+  // Unlike a refresh, this says so when it fails.
   function load(element, url) {
     element.setAttribute("hx-get", url);
-    refresh(element);
+    element.dispatchEvent(new CustomEvent("chosen"));
   }
 
   // The first change is fetched at once, and those that follow it closely are fetched together.
