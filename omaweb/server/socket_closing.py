@@ -1,7 +1,5 @@
 """Close sockets with codes that tell a page whether to come back."""
 
-from http import HTTPStatus
-
 from autobahn.websocket.types import ConnectionDeny
 from daphne.ws_protocol import WebSocketProtocol
 
@@ -15,7 +13,8 @@ class Socket(WebSocketProtocol):  # type: ignore[misc]
     def handle_reply(self, message: Message) -> None:
         """Daphne refuses every handshake with 403. Accepting first would make pages reconnect without backing off."""
         if message.get("code") == TRY_AGAIN_LATER and self.state == self.STATE_CONNECTING:
-            self.handshake_deferred.errback(ConnectionDeny(HTTPStatus.SERVICE_UNAVAILABLE.value, "Try again later"))
+            denial = ConnectionDeny(503, "Try again later")  # type: ignore[no-untyped-call]
+            self.handshake_deferred.errback(denial)
             self.server.protocol_disconnected(self)
         else:
             super().handle_reply(message)
