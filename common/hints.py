@@ -9,13 +9,13 @@ from kombu.exceptions import OperationalError
 logger = logging.getLogger(__name__)
 
 
-def hint(task: str, key: str | int) -> None:
+def hint(task: str, *keys: str | int) -> None:
     """`task` is a name, because tasks import the modules that hint at them."""
     try:
-        current_app.send_task(task, [key], ignore_result=True)
+        current_app.send_task(task, keys, ignore_result=True)
     except OperationalError as error:
-        logger.warning("The broker is unreachable, so %s(%s) waits for a sweep: %s", task, key, error)
+        logger.warning("The broker is unreachable, so %s%s waits for a sweep: %s", task, keys, error)
 
 
-def hint_on_commit(task: str, key: str | int) -> None:
-    transaction.on_commit(lambda: hint(task, key), robust=True)
+def hint_on_commit(task: str, *keys: str | int) -> None:
+    transaction.on_commit(lambda: hint(task, *keys), robust=True)

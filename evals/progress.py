@@ -21,6 +21,7 @@ from runs.engine.request import RunSpec
 from runs.mailbox import post
 from runs.models import UNFINISHED, Run
 from runs.start import enqueue
+from runs.tasks import wake_on_commit
 
 N = TypeVar("N", int, float)
 
@@ -129,12 +130,15 @@ def _started(gate: Gate, spec: GateSpec, positions: range) -> Iterator[Sample]:
     cases = Case.objects.in_bulk({spec.case_keys[position // gate.repeats] for position in positions})
     run_spec = _within_budget(spec.run, spec.budget, gate)
     starter = User(pk=gate.started_by_id) if gate.started_by_id else None
+    run_ids = []
     for position in positions:
         index, earlier_repeats = divmod(position, gate.repeats)
         case, repeat = cases[spec.case_keys[index]], earlier_repeats + 1
         metadata = {**labels(gate, case.name, repeat), "eval_gate": gate.id}
         run = enqueue(run_spec.model_copy(update={"goal": case.spec.goal}), starter, metadata=metadata, background=True)
+        run_ids.append(run.id)
         yield Sample(gate=gate, position=position, case=case, repeat=repeat, run_id=run.id)
+    wake_on_commit(*run_ids)
 
 
 def _copies(gate: Gate, positions: range) -> Iterator[Sample]:

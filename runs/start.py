@@ -107,7 +107,8 @@ def enqueue(spec: RunSpec, user: User | None, *, metadata: Mapping[str, Any] = {
     with write_transaction():
         run.save(force_insert=True)
         Snapshot(run=run, definition=definition).save(force_insert=True)
-        wake_on_commit(run.id)
+        if not run.background:  # An eval wakes all the cases that it starts with one message.
+            wake_on_commit(run.id)
         topic_changed_on_commit("runs")
     return run
 
