@@ -173,8 +173,10 @@ def _begin(gate: Gate, spec: GateSpec, request: ScoringRequest, user: User) -> G
     gate.metadata = gate.metadata | request.metadata
     gate.scorers = [{key: scorer[key] for key in ("name", "version", "type")} for scorer in spec.scorers]
     gate.total = len(spec.case_keys) * gate.repeats
-    if not gate.total:
-        gate.stop_reason = f"No case has the tag {' or '.join(spec.tags)}." if spec.tags else "The set has no case."
+    if unknown := [tag for tag in spec.tags if tag not in gate.version.tags]:
+        gate.stop_reason = f"No case has the tag {' or '.join(unknown)}."
+    elif not gate.total:
+        gate.stop_reason = "The set has no case."
     if request.baseline is None:
         gate.baseline_id = gate.eval_set.baseline_id or ""
     elif isinstance(request.baseline, str) and request.baseline != NO_BASELINE:

@@ -136,15 +136,21 @@ def test_a_cancelled_eval_stops_at_once_and_fails_the_gate(gates, stub, slow):
     gates.post(f"/gates/{gate_id}/rescore", {"scorers": [EXACT], "policy": TOLERANT}, 409)
 
 
-def test_a_filter_that_matches_no_case_fails_the_gate(gates):
-    gate = gates.run(tags=["smoek"], policy=TOLERANT)
+@pytest.mark.parametrize("tags", [["smoek"], ["billing", "smoek"]])
+def test_a_misspelt_tag_fails_the_gate(gates, tags):
+    gate = gates.run(tags=tags, policy=TOLERANT)
     assert (kinds(gate), gates.check(gate["id"]).status_code) == (["incomplete"], 412)
     assert "No case has the tag smoek." in gate["verdict"]["failures"][0]["message"]
 
 
+def test_a_case_with_any_of_the_tags_is_run_once(gates):
+    records = gates.run(tags=["billing", "smoke"])["report"]["records"]
+    assert [each["caseId"] for each in records] == ["double-charge", "crash", "late-fee"]
+
+
 def test_tags_choose_the_cases_and_repeats_run_each_again_within_the_concurrency_limit(gates, stub):
     stub.script([says("billing", delay=100)])
-    gate = gates.run(tags=["billing", "other"], repeats=3, concurrency=2)
+    gate = gates.run(tags=["billing"], repeats=3, concurrency=2)
     expected = [(case, repeat) for case in ("double-charge", "late-fee") for repeat in (1, 2, 3)]
     assert [(each["caseId"], each["repeat"]) for each in gate["report"]["records"]] == expected
     calls = stub.calls()
