@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 from common.access import OPERATE, user_of
 from common.db import write_transaction
 from common.text import clean
+from common.text_search import containing
 from evals import sets
 from evals.formats.sets import CaseSpec
 from evals.models import EvalSet, SetVersion
@@ -22,7 +23,7 @@ SUGGESTED_SETS = 200
 
 def case_list(request: HttpRequest, key: int) -> HttpResponse:
     version, search = version_at(request, key), clean(request.GET.get("q", "").strip())
-    cases = version.cases.filter(definition__icontains=search) if search else version.cases.all()
+    cases = version.cases.filter(containing(search, "definition")) if search else version.cases.all()
     return set_tab(request, version, "cases", search=search, **numbered_page(request, cases.order_by("pk")))
 
 

@@ -16,6 +16,7 @@ from common.ids import new_id
 from common.limits import enforce_limit
 from common.paging import page_of
 from common.text import clean
+from common.text_search import containing
 from runs.engine.request import RunRequest
 from runs.models import SavedPlan
 from runs.pages import plan_editor
@@ -59,7 +60,7 @@ def import_file(request: HttpRequest) -> HttpResponse:
 
 def _show_list(request: HttpRequest, status: int = 200, **refusals: Any) -> HttpResponse:
     search = clean(request.GET.get("q", "").strip())
-    page = page_of(SavedPlan.objects.filter(name__icontains=search), request.GET.get("cursor"))
+    page = page_of(SavedPlan.objects.filter(containing(search, "name")), request.GET.get("cursor"))
     context = {
         "plans": [{"saved": saved, **outline(saved)} for saved in page.items],
         "next_url": page.next_url(request),

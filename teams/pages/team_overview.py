@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from common.access import REVIEW, user_of
 from common.downloads import saved_as
 from common.errors import NotFound
+from common.text_search import containing
 from teams.catalog import delete_team, get_team, get_version
 from teams.checks import team_issues
 from teams.connectors import connector_specs
@@ -45,7 +46,7 @@ def team_context(team: Team) -> dict[str, Any]:
 @require_safe
 def list_teams(request: HttpRequest) -> HttpResponse:
     q = request.GET.get("q", "").strip()
-    found = Team.objects.filter(name__icontains=q).order_by("name")
+    found = Team.objects.filter(containing(q, "name")).order_by("name")
     page, providers = Paginator(found, TEAMS_A_PAGE).get_page(request.GET.get("page")), provider_specs()
     cards = [(team, spec := team.spec, is_scripted(spec, providers)) for team in page]
     return render(request, "teams/list.html", {"cards": cards, "page": page, "q": q})

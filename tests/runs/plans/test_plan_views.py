@@ -152,8 +152,9 @@ def test_a_viewer_opens_and_exports_a_plan_and_changes_nothing(client, user_with
 
 
 def test_the_list_is_searched_by_name(client):
-    for name in ("Weekly", "Daily"):
+    for name in ("Weekly", "Übersicht"):
         client.post("/plans/new", form(name=name))
+    assert [row["saved"].name for row in client.get("/plans?q=über").context["plans"]] == ["Übersicht"]
     assert [row["saved"].name for row in client.get("/plans?q=week").context["plans"]] == ["Weekly"]
 
 
