@@ -41,7 +41,7 @@ def api_shortcut(get_response: Handler) -> Handler:
     """Send API calls straight to their view. They have no use for sessions, CSRF or the rest."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if not request.path.startswith(API_PREFIX) or (request.method, request.path) in API_DOCS:
+        if not request.path_info.startswith(API_PREFIX) or (request.method, request.path_info) in API_DOCS:
             return get_response(request)
         request.resolver_match = match = resolve(request.path_info)
         response: HttpResponse = match.func(request, *match.args, **match.kwargs)

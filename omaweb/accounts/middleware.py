@@ -15,7 +15,7 @@ class AccessMiddleware(MiddlewareMixin):
     """Every page needs a signed-in user with a role. A page that raises a Refusal shows its message."""
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: Any) -> HttpResponse | None:
-        if request.path.startswith(API_PREFIX) or not getattr(view, "login_required", True):
+        if request.path_info.startswith(API_PREFIX) or not getattr(view, "login_required", True):
             return None
         if not request.user.is_authenticated:
             return redirect_to_login(request.get_full_path())
