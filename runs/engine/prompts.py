@@ -18,9 +18,10 @@ LOOP_WARNING = "You are repeating the same calls. Try something different, or an
 COORDINATOR = "You coordinate a team of agents: you plan their work, and combine their results."
 PLAN_FORMAT = """\
 Break the goal into tasks. Reply with JSON only:
-{"tasks": [{"title": "...", "description": "...", "assignee": "an agent's name", "dependsOn": ["a title"]}]}
+{"tasks": [{"title": "...", "description": "...", "assignee": "an agent's name", "dependsOn": []}]}
 
 - Titles are short and all different.
+- dependsOn lists the exact titles of the earlier tasks whose results a task needs. The first task needs none.
 - An agent sees only its task's description and the results of the tasks it depends on, not the goal. \
 Put into each description all that it needs.
 - Tasks that do not depend on each other run at the same time, so use as few dependencies as will do.
