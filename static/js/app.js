@@ -81,6 +81,19 @@
     }
   }, { capture: true });
 
+  // Leaving a form with `data-unsaved` asks first, once it has been edited.
+  function markUnsaved(element, unsaved) {
+    element.closest("form[data-unsaved]")?.setAttribute("data-unsaved", unsaved);
+  }
+
+  on("input", ({ target }) => markUnsaved(target, "yes"));
+  on("submit", ({ target }) => markUnsaved(target, ""));
+  on("click", ({ target }) => {
+    if (target.closest("[data-discard]")) markUnsaved(target, "");
+    else if (target.closest("button[hx-post]")) markUnsaved(target, "yes");
+  });
+  addEventListener("beforeunload", (event) => document.querySelector("form[data-unsaved=yes]") && event.preventDefault());
+
   // The server cuts off an upload that is too large, and what was typed beside it would be lost.
   on("change", ({ target }) => {
     if (!target.dataset.maxBytes) return;

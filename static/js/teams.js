@@ -1,4 +1,4 @@
-// The team editor: show the fields of the chosen variant, suggest a provider's models, and guard unsaved work.
+// The team editor: show the fields of the chosen variant, and suggest a provider's models.
 (() => {
   "use strict";
 
@@ -24,15 +24,4 @@
     if ("variants" in target.dataset) showVariant(target);
     else if (models && target.name === "provider") suggestModels(target.form.elements, true);
   });
-
-  const editor = document.getElementById("editor");
-  if (!editor) return;
-  const mark = (unsaved) => (editor.dataset.unsaved = unsaved);
-  editor.addEventListener("input", () => mark("yes"));
-  editor.addEventListener("submit", () => mark(""));
-  editor.addEventListener("click", ({ target }) => {
-    if (target.closest("[data-discard]")) mark("");
-    else if (target.closest("button[hx-post]")) mark("yes");
-  });
-  addEventListener("beforeunload", (event) => editor.dataset.unsaved && event.preventDefault());
 })();

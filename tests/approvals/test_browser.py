@@ -118,6 +118,21 @@ def test_calls_are_found_edited_approved_and_rejected_by_keyboard(server, stub, 
     assert "just a rare case" in last_prompt(stub, "coder")
 
 
+def test_switching_to_json_with_an_unsaved_edit_asks_first(server, stub, open_page):
+    request = suspended(server, tool_run(stub, calls(write("a.txt"))))
+    page = open_request(open_page, server, request)
+    page.goto(f"{page.url}/edit")
+    content = page.get_by_label("content", exact=True)
+    content.fill("my typing")
+    asked = []
+    page.once("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    page.get_by_role("link", name="JSON").click(no_wait_after=True)
+    expect(content).to_have_value("my typing")
+    page.get_by_role("link", name="Cancel").click()
+    expect(page.get_by_role("button", name="Approve")).to_be_visible()
+    assert asked == ["beforeunload"]
+
+
 def test_a_plan_is_sent_back_from_a_phone(server, stub, open_page):
     request = suspended(server, goal_run(stub, PLAN, PLAN[:1]))
     page = open_request(open_page, server, request, viewport={"width": 360, "height": 700}, has_touch=True)

@@ -30,10 +30,14 @@ def test_a_team_is_created_and_given_an_agent_whose_tools_show_as_they_are_chose
     page.get_by_role("group", name="Denied tools").get_by_label("bash").check()
     expect(tools).not_to_contain_text("bash")
     page.get_by_label("Name", exact=True).fill("fixer")
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    page.get_by_role("link", name="Evals").click(no_wait_after=True)
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("article", name="fixer")).to_contain_text("file_edit")
     added = {"name": "fixer", "toolPreset": "full", "disallowedTools": ["bash"]}
     assert definition(server, name)["team"]["agents"][-1] == added
+    assert asked == ["beforeunload"], "Leaving asks first, and saving does not"
 
 
 def test_routing_rules_and_judges_are_built_without_leaving_the_page(page, server):
