@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from django.db.models import Sum
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from common.templatetags.ui import dollars, tokens
@@ -49,15 +50,24 @@ def last_days(count: int) -> list[Day]:
 
 def charts_of(days: list[Day]) -> list[Chart]:
     runs, failures = sum(day.runs for day in days), sum(day.failures for day in days)
-    spend = f"{tokens(sum(day.tokens for day in days))} tokens, evals included"
-    if unpriced := sum(day.unpriced for day in days):
-        spend += f"; {unpriced:,} with no known price"
     rate = f"{failures / runs:.1%} of runs" if runs else "Errors, time-outs and spent budgets"
     return [
         _chart("Runs", "info", "By the day they ended (UTC)", {day.day: day.runs for day in days}, "{:,}".format),
         _chart("Failures", "error", rate, {day.day: day.failures for day in days}, "{:,}".format),
-        _chart("Spend", "ok", spend, {day.day: day.cost for day in days}, dollars),
+        _spend(days),
     ]
+
+
+def _spend(days: list[Day]) -> Chart:
+    used = f"{tokens(sum(day.tokens for day in days))} tokens, evals included"
+    chart = _chart("Spend", "ok", used, {day.day: day.cost for day in days}, dollars)
+    if not (unpriced := sum(day.unpriced for day in days)):
+        return chart
+    # A run with no known price was not free.
+    total, peak = (f"≥ {chart.total}", f"≥ {chart.peak}") if any(day.cost for day in days) else ("unknown", "")
+    return chart._replace(
+        total=total, peak=peak, note=f"{used}; {unpriced:,} run{pluralize(unpriced)} with no known price"
+    )
 
 
 def _chart(title: str, tone: str, note: str, values: dict[date, float], written: Callable[[float], str]) -> Chart:

@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cache
@@ -218,3 +218,9 @@ def ago(value: datetime | str | None) -> str:
     moment = (datetime.fromisoformat(value) if isinstance(value, str) else value).astimezone()
     text = _relative((timezone.now() - moment).total_seconds())
     return format_html('<time datetime="{}" data-relative>{}</time>', moment.isoformat(timespec="seconds"), text)
+
+
+@register.filter
+def pairs(mapping: Mapping[str, object]) -> list[tuple[str, object]]:
+    """For a dict whose keys a user chose: in a template, `.items` would find a key of that name first."""
+    return list(mapping.items())

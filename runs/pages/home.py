@@ -12,7 +12,7 @@ from common.access import OPERATE, user_of
 from common.errors import Refusal
 from common.limits import limits
 from common.paging import page_of
-from runs.activity import Chart, Day, charts_of, last_days
+from runs.activity import charts_of, last_days
 from runs.files import store_uploads
 from runs.goal_form import GoalForm
 from runs.models import UNFINISHED, Run
@@ -81,17 +81,8 @@ def _activity(request: HttpRequest) -> dict[str, Any]:
         "period": period,
         "periods": PERIODS,
         "first_day": days[0].day,
-        "charts": _charts(days),
+        "charts": charts_of(days),
     }
-
-
-def _charts(days: list[Day]) -> list[Chart]:
-    """A run with no known price was not free."""
-    *counts, spend = charts_of(days)
-    if any(day.unpriced for day in days):
-        total, peak = (f"≥ {spend.total}", f"≥ {spend.peak}") if any(day.cost for day in days) else ("unknown", "")
-        spend = spend._replace(total=total, peak=peak)
-    return [*counts, spend]
 
 
 def _usual_team(user: User) -> str | None:

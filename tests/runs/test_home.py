@@ -64,7 +64,7 @@ def test_a_viewer_sees_the_charts_and_cannot_start_a_run(operator, user_with):
         Run.objects.create(status=status, cost=cost, ended_at=timezone.now())
     operator.force_login(user_with("viewer"))
     page = operator.get("/").text
-    assert all(text in page for text in ("50.0% of runs", "$1.50", "1 with no known price"))
+    assert all(text in page for text in ("50.0% of runs", "$1.50", "1 run with no known price"))
     assert "goal" not in form_of(operator.get("/"))
     assert operator.post("/", {"goal": "Go", "team": "crew", "key": "k"}).status_code == 403
 
