@@ -22,23 +22,16 @@ def last_gate(gates):
 
 
 def test_it_passes_on_its_options_and_writes_the_reports_asked_for(gates, arguments, tmp_path):
-    options = [
-        "--tags",
-        "billing",
-        "--tags",
-        "none-such",
-        "--repeats",
-        "2",
-        "--meta",
-        "commit=abc",
-        "--report",
-        "junit",
-    ]
+    options = ["--tags", "billing", "--repeats", "2", "--meta", "commit=abc", "--report", "junit"]
     result = gates.server.command(*arguments, *options)
     assert (result.returncode, json.loads(result.stdout)["averages"]) == (0, {"exact": 1})
     assert "4 of 4 samples" in result.stderr
     assert sorted(path.name for path in tmp_path.glob("out/eval_run_*/*")) == ["report.junit.xml", "verdict.json"]
     assert last_gate(gates)["report"]["metadata"] == {"commit": "abc"}
+
+
+def test_a_second_tags_option_adds_to_the_first(gates, arguments):
+    assert "3 of 3 samples" in gates.server.command(*arguments, "--tags", "billing", "--tags", "smoke").stderr
 
 
 def test_a_filter_that_matches_no_case_exits_1(gates, arguments):
